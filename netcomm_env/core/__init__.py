@@ -1,0 +1,1 @@
+"""What both games are built from. Nothing here knows the rules of either."""

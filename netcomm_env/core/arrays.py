@@ -1,0 +1,44 @@
+"""Array types and helpers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def mean_of_known(values: Array, axis: int | None = None) -> Any:
+    """Return the mean of the entries that are not NaN; NaN, without a warning, where there are none."""
+    known = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.where(known, values, 0.0).sum(axis) / known.sum(axis)
+
+
+def shares(counts: Array) -> Array:
+    """Return `counts` scaled to sum to 1 along the last axis; NaN where they sum to 0."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(counts / counts.sum(-1, keepdims=True))
+
+
+class GrowingArray:
+    """Rows appended one at a time, in amortised constant time."""
+
+    def __init__(self, row_shape: tuple[int, ...], dtype: Any) -> None:
+        self._rows = np.empty((16, *row_shape), dtype)
+        self._count = 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    def append(self, row: Array) -> None:
+        """Copy `row` to the end."""
+        if self._count == len(self._rows):
+            self._rows = np.concatenate([self._rows, np.empty_like(self._rows)])
+        self._rows[self._count] = row
+        self._count += 1
+
+    @property
+    def rows(self) -> Array:
+        """A view of the rows so far, shape (count, *row_shape)."""
+        return self._rows[: self._count]

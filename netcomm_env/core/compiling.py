@@ -1,0 +1,53 @@
+"""Numba decorators whose disk cache notices an edit to any compiled source."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Compiled code allocates nothing, so it can do without Numba's reference counting, which would
+# otherwise cost two atomic operations for each array at each call.
+_FLAGS = {"_nrt": False, "error_model": "numpy"}
+_compiled_modules = {__name__}
+
+
+def track(function: F) -> F:
+    """Note that the module of `function` holds compiled code, so that its callers' caches follow it."""
+    _compiled_modules.add(function.__module__)
+    return function
+
+
+def jitable(function: F) -> F:
+    """Let compiled code call `function`. From Python it stays an ordinary function."""
+    return cast(F, register_jitable(forceinline=True, **_FLAGS)(track(function)))
+
+
+def compiled(function: F) -> F:
+    """Compile `function` at its first call, and cache the result on disk."""
+    # Numba checks only the function's own file. It names the cache after the function, though, so a
+    # digest in the name makes an edit to any other compiled file miss the cache too.
+    digest = hashlib.sha256()
+    for name in sorted(_reachable(track(function).__module__, set())):
+        digest.update(Path(inspect.getfile(sys.modules[name])).read_bytes())
+    function.__qualname__ += "_" + digest.hexdigest()[:12]
+    try:
+        return cast(F, numba.njit(cache=True, nogil=True, **_FLAGS)(function))
+    except RuntimeError:  # No folder is writable, not even the user's cache.
+        return cast(F, numba.njit(nogil=True, **_FLAGS)(function))
+
+
+def _reachable(module: str, found: set[str]) -> set[str]:
+    """Add `module` to `found`, with every compiled module that it imports from, at any depth."""
+    found.add(module)
+    for value in list(vars(sys.modules[module]).values()):
+        source = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
+        if source in _compiled_modules and source not in found:
+            _reachable(source, found)
+    return found

@@ -1,0 +1,121 @@
+"""Options as frozen dataclasses that check themselves.
+
+One class is at once the keyword arguments, the command's flags and the record in a run folder.
+"""
+
+import difflib
+import math
+import numbers
+import types
+import typing
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import lru_cache
+from typing import Any, Literal, Self, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+def option(default: T, help: str, *, low: float | None = None, high: float | None = None) -> T:
+    """Declare a field of an `Options` class, with its help text and inclusive bounds."""
+    return field(default=default, metadata={"help": help, "low": low, "high": high})
+
+
+@dataclass(frozen=True)
+class Options:
+    """Base of all option classes: checks each field against its annotation and bounds."""
+
+    def __post_init__(self) -> None:
+        hints = annotations(type(self))
+        for item in fields(self):
+            bounds = {side: item.metadata.get(side) for side in ("low", "high")}
+            value = checked(item.name, getattr(self, item.name), hints[item.name], **bounds)
+            object.__setattr__(self, item.name, value)
+        self.check()
+
+    def check(self) -> None:
+        """Refuse values that are valid alone but not together."""
+
+    @classmethod
+    def names(cls) -> list[str]:
+        """Return the names of the options."""
+        return [item.name for item in fields(cls)]
+
+    @classmethod
+    def take(cls, given: Mapping[str, Any]) -> Self:
+        """Build from those entries of `given` that belong to this class."""
+        return cls(**{name: given[name] for name in cls.names() if name in given})
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the values by name, uncopied."""
+        return {name: getattr(self, name) for name in self.names()}
+
+
+annotations: Callable[[Any], dict[str, Any]] = lru_cache(maxsize=256)(typing.get_type_hints)
+"""The resolved annotation of each field of a class."""
+
+
+def checked(name: str, value: Any, kind: Any, low: float | None = None, high: float | None = None) -> Any:
+    """Return `value` as a plain value of the annotation `kind`, or raise a ValueError that names it."""
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (types.UnionType, typing.Union):
+        return None if value is None else checked(name, value, arguments[0], low, high)
+    if origin is Literal:
+        if not isinstance(value, str) or value not in arguments:
+            raise ValueError(f"{name} must be one of {', '.join(arguments)}, not {value!r}")
+        return value
+    if origin is tuple:
+        any_length = arguments[-1] is Ellipsis
+        is_sequence = isinstance(value, list | tuple | range | np.ndarray)
+        if not is_sequence or not (any_length or len(value) == len(arguments)):
+            count = "" if any_length else f"{len(arguments)} "
+            raise ValueError(f"{name} must be a list of {count}numbers, not {value!r}")
+        return tuple(checked(name, item, arguments[0], low, high) for item in value)
+    if kind is bool:
+        if not isinstance(value, bool | np.bool_):
+            raise ValueError(f"{name} must be true or false, not {value!r}")
+        return bool(value)
+    if kind is str and not isinstance(value, str):
+        raise ValueError(f"{name} must be text, not {value!r}")
+    return _checked_number(name, value, kind, low, high) if kind in (int, float) else value
+
+
+def _checked_number(name: str, value: Any, kind: Any, low: float | None, high: float | None) -> Any:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise ValueError(f"{name} must be a number, not {value!r}")
+    if not isinstance(value, numbers.Integral):
+        if not math.isfinite(value):
+            raise ValueError(f"{name} must be a finite number, not {value}")
+        if kind is int and not float(value).is_integer():
+            raise ValueError(f"{name} must be a whole number, not {value}")
+    number = kind(value)
+    if low is not None and number < low:
+        raise ValueError(f"{name} must be at least {low:,}, not {number:,}")
+    if high is not None and number > high:
+        raise ValueError(f"{name} must be at most {high:,}, not {number:,}")
+    return number
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> str:
+    """Return the message for a name that is not among `known`, with the nearest one that is."""
+    choices = list(known)
+    nearest = difflib.get_close_matches(str(name).lower(), choices, n=1)
+    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    return f"unknown {what} {name!r}: {hint}choose from {', '.join(choices)}"
+
+
+def look_up(what: str, name: object, table: Mapping[str, T]) -> T:
+    """Return `table[name]`, or raise a ValueError that suggests the nearest key."""
+    if not isinstance(name, str) or name not in table:
+        raise ValueError(unknown(what, name, table))
+    return table[name]
+
+
+def refuse_unknown(given: Iterable[str], known: Iterable[str], owner: str) -> None:
+    """Raise a TypeError for the first option in `given` that `owner` does not have."""
+    names = list(known)
+    for name in given:
+        if name not in names:
+            raise TypeError(unknown(f"{owner} option", name, names))

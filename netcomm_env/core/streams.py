@@ -1,0 +1,51 @@
+"""Random streams. Each part of a game draws from its own branch of one seed."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from netcomm_env.core.compiling import jitable
+from netcomm_env.core.options import checked
+
+
+class Stream(IntEnum):
+    """The branches of a seed. Their numbers are part of every ID's behaviour."""
+
+    GRAPH = 0
+    PAIRING = 1
+    CHANNEL = 2
+    LEARNERS = 3
+    PATTERNS = 4
+    TEST = 5
+
+
+def checked_seed(seed: int | None) -> int:
+    """Return `seed` as an int, or fresh entropy for None."""
+    if seed is None:
+        return int(np.random.default_rng().integers(2**62))
+    return int(checked("seed", seed, int, low=0))
+
+
+def generator(seed: int, stream: Stream, *branch: int) -> np.random.Generator:
+    """Return the generator of one stream of `seed`, or of a numbered `branch` of that stream."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, *branch)))
+
+
+def key(seed: int, stream: Stream, *branch: int) -> int:
+    """Return the 63-bit key with which `uniform` reads a stream."""
+    sequence = np.random.SeedSequence(seed, spawn_key=(stream, *branch))
+    return int(sequence.generate_state(1, np.uint64)[0]) >> 1
+
+
+@jitable
+def uniform(stream_key: int, position: int) -> float:
+    """Return the number in [0, 1) at `position` of a stream (SplitMix64).
+
+    A draw depends on its position alone, so it is the same in every view, in blocks of any size, and
+    after a resume.
+    """
+    bits = np.uint64(stream_key) + np.uint64(position + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    bits = bits ^ (bits >> np.uint64(31))
+    return float(np.int64(bits >> np.uint64(11))) * 2.0**-53

@@ -1,0 +1,62 @@
+"""The metrics of the networked game, as plain functions of a log of rounds.
+
+`rounds` is any mapping of columns, such as a DataFrame: `speaker`, `listener`, `message`,
+`speaker_action`, `listener_action`, and optionally `speaker_reward`, `listener_reward` and
+`heard_message`. Agents may have any labels. Messages and actions count from 0, and their numbers are
+never inferred: a population that sends one message would look uniform.
+"""
+
+from typing import Any, Literal
+
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.options import refuse_unknown
+from netcomm_env.metrics.columns import as_log
+from netcomm_env.metrics.dialects import assign_dialects
+from netcomm_env.metrics.estimators import Analysis, MetricOptions
+
+__all__ = ["evaluate", "per_agent", "per_pair"]
+
+
+def evaluate(
+    rounds: Any,
+    *,
+    estimator: Literal["paper", "published"] = "paper",
+    window: int = 2000,
+    n_messages: int = 4,
+    n_actions: int = 4,
+    n_agents: int | None = None,
+) -> dict[str, float]:
+    """Return the population's metrics, each agent judged on the last `window` rounds that it played.
+
+    `estimator` is "paper" for the definitions in the paper's text (divergences in bits), or
+    "published" for what its scripts compute. `n_agents` counts agents that never played, which
+    matters only to the latter; labels must then be 0..n_agents-1. A metric with no data is NaN.
+    """
+    log, _ = as_log(rounds, n_messages, n_actions, n_agents)
+    return Analysis(log, MetricOptions(estimator, window)).metrics()
+
+
+def per_agent(rounds: Any, **options: Any) -> dict[str, Array]:
+    """Return columns with a row for each agent: `agent`, its metrics, and its `dialect` (-1 for none).
+
+    `options` are those of `evaluate`.
+    """
+    analysis, agents = _analyse(rounds, options)
+    return {"agent": agents, **analysis.per_agent(), "dialect": assign_dialects(analysis.tally.counts)}
+
+
+def per_pair(rounds: Any, **options: Any) -> dict[str, Array]:
+    """Return columns with a row for each pair of agents: `first`, `second`, and the pair's metrics.
+
+    Above 100 agents the rows are a fixed sample of 5,000 pairs. `options` are those of `evaluate`.
+    """
+    analysis, agents = _analyse(rounds, options)
+    columns = analysis.per_pair()
+    return {**columns, "first": agents[columns["first"]], "second": agents[columns["second"]]}
+
+
+def _analyse(rounds: Any, options: dict[str, Any]) -> tuple[Analysis, Array]:
+    sizes: dict[str, Any] = {"n_messages": 4, "n_actions": 4, "n_agents": None}
+    refuse_unknown(options, [*MetricOptions.names(), *sizes], "metrics")
+    log, agents = as_log(rounds, **{name: options.get(name, default) for name, default in sizes.items()})
+    return Analysis(log, MetricOptions.take(options)), agents

@@ -1,0 +1,1 @@
+"""The views that are particular to the networked game."""

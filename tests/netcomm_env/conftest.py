@@ -1,0 +1,10 @@
+import networkx as nx
+import pytest
+
+from netcomm_env.topology import TOPOLOGIES
+
+
+@pytest.fixture(params=TOPOLOGIES)
+def each_id(request):
+    """An ID, and the options that it cannot do without."""
+    return request.param, {"graph": nx.petersen_graph()} if request.param == "graph-v0" else {}

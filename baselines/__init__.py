@@ -1,0 +1,27 @@
+"""Learners, sweeps and studies for both games."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from baselines.agent import Agent, Seat
+    from baselines.runs.folder import Run, read_run
+    from baselines.training import load, train
+
+__all__ = ["Agent", "Run", "Seat", "load", "read_run", "train"]
+
+# Imported on first use, so that `netcomm --help` does not wait for NumPy and Numba.
+_HOMES = {
+    "Agent": "agent",
+    "Seat": "agent",
+    "Run": "runs.folder",
+    "read_run": "runs.folder",
+    "load": "training",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'baselines' has no attribute {name!r}")
+    return getattr(import_module(f"baselines.{_HOMES[name]}"), name)

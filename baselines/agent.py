@@ -1,0 +1,102 @@
+"""The interface between a learner and the training loop."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from netcomm_env import Transition
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.game import Space
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """One agent's learner. Two methods are enough; three optional members add to what a run can do.
+
+    - `explore`, a bool that the loop turns off for frozen play. Without it there are no `greedy_` metrics.
+    - `state()`, which returns a dict of NumPy arrays, and `restore(state)`. Without them a run cannot
+      be loaded, and `resume` starts it again.
+    """
+
+    def act(self, observation: Any) -> Any:
+        """Return an action from the seat's action space."""
+
+    def learn(self, transition: Transition) -> None:
+        """Learn from one of this agent's own choices, with its reward."""
+
+
+@dataclass
+class Seat:
+    """What a factory of agents is told about the place that its agent takes."""
+
+    name: str
+    number: int
+    observation_space: Space
+    action_space: Space
+    rng: np.random.Generator
+    """The agent's own randomness. Draw from nothing else, and a seed gives the same run."""
+    settings: Mapping[str, Any]
+    """The environment's options, such as `n_messages` and `n_actions`."""
+    peers: Mapping[str, Any] = field(default_factory=dict)
+    """The whole population by name, filled in as it is made."""
+    frozen: bool = False
+    """Whether the loop has stopped calling `learn`."""
+
+
+def generator_state(rng: np.random.Generator) -> Array:
+    """Return a generator's state as an array, since checkpoints hold nothing else."""
+    state = rng.bit_generator.state
+    words = [*divmod(state["state"]["state"], 2**64), *divmod(state["state"]["inc"], 2**64)]
+    return np.array([*words, state["has_uint32"], state["uinteger"]], np.uint64)
+
+
+def restore_generator(rng: np.random.Generator, saved: Array) -> None:
+    """Set `rng` to a state from `generator_state`."""
+    state_high, state_low, inc_high, inc_low, has_uint32, uinteger = saved.tolist()
+    rng.bit_generator.state = {
+        "bit_generator": "PCG64",
+        "state": {"state": state_high << 64 | state_low, "inc": inc_high << 64 | inc_low},
+        "has_uint32": has_uint32,
+        "uinteger": uinteger,
+    }
+
+
+def prefixed(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Return `arrays` with `prefix/` before each name."""
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def grouped(arrays: Mapping[str, Array]) -> dict[str, dict[str, Array]]:
+    """Undo `prefixed`: return the arrays under each prefix."""
+    groups: dict[str, dict[str, Array]] = {}
+    for path, array in arrays.items():
+        prefix, _, name = path.partition("/")
+        groups.setdefault(prefix, {})[name] = array
+    return groups
+
+
+def population_state(agents: Mapping[str, Any]) -> dict[str, Array] | None:
+    """Return all agents' states as `name/key`, or None if one of them cannot give its own."""
+    if not all(hasattr(agent, "state") and hasattr(agent, "restore") for agent in agents.values()):
+        return None
+    state = {}
+    for name, agent in agents.items():
+        state.update(prefixed(name, agent.state()))
+    return state
+
+
+def restore_population(agents: Mapping[str, Any], state: Mapping[str, Array]) -> None:
+    """Give each agent its part of a `population_state`."""
+    parts = grouped(state)
+    for name, agent in agents.items():
+        agent.restore(parts.get(name, {}))
+
+
+def stop_exploring(agents: Mapping[str, Any]) -> bool:
+    """Turn exploration off, and return whether every agent has that switch."""
+    switched = [agent for agent in agents.values() if hasattr(agent, "explore")]
+    for agent in switched:
+        agent.explore = False
+    return len(switched) == len(agents)

@@ -1,0 +1,52 @@
+"""Benchmarks of the networked game."""
+
+import tempfile
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import Any
+
+import pettingzoo
+
+import netcomm_env
+from baselines.bench.timing import REPEATS, Row, best_seconds, micro, yardstick, yardstick_seconds
+from baselines.training import train
+
+_STEPS = 50_000
+
+
+def training_seconds(id: str, rounds: int, repeats: int = REPEATS, **options: Any) -> float:
+    """Return the CPU time of a round in a whole run: set-up, metrics, TensorBoard, the log and the weights."""
+
+    def run() -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            train(id, rounds=rounds, out=folder, keep=["log"], **options)
+
+    train("ring-v0", rounds=100)  # Compiles, or loads the cache.
+    return best_seconds(run, repeats) / rounds
+
+
+def step_seconds(env: Any) -> float:
+    """Return the CPU time of one `last` and `step`."""
+
+    def run() -> None:
+        for _ in env.agent_iter(_STEPS):
+            env.last()
+            env.step(1)
+
+    env.reset(seed=0)
+    return best_seconds(run) / _STEPS
+
+
+def fused() -> Iterator[Row]:
+    """Time the default run against the yardstick."""
+    seconds = training_seconds("ring-v0", 120_000, supervision=0.5)
+    yield Row("fused engine, speed", micro(seconds, "round"), yardstick(), yardstick_seconds() / seconds, 250)
+
+
+def aec() -> Iterator[Row]:
+    """Time AEC steps against PettingZoo's simplest game."""
+    if find_spec("pygame") is None:
+        raise ModuleNotFoundError("PettingZoo's rps_v2 needs pygame-ce: pip install pygame-ce")
+    ours = step_seconds(netcomm_env.make("ring-v0", max_cycles=10**9))
+    peer = step_seconds(pettingzoo.make("aec", "classic/rps-v2", max_cycles=10**9))
+    yield Row("AEC step, speed", micro(ours, "step"), f"rps_v2, {micro(peer, 'step')}", peer / ours, 2)

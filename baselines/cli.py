@@ -1,0 +1,76 @@
+"""The `netcomm` command. A subcommand's code is imported only when it is run."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NoReturn
+
+COMMANDS = {
+    "train": "Train a baseline, or your own agents, on one environment.",
+    "list": "Show the environments and learners, or the options of one.",
+    "bench": "Measure each speed against a peer.",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    """A parser whose complaints are ValueErrors, so that all bad input is reported in one way."""
+
+    def __init__(self, command: str | None = None, **options: Any) -> None:
+        if command:
+            options.update(prog=f"netcomm {command}", description=COMMANDS[command])
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        """Raise instead of printing the usage."""
+        raise ValueError(message)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status: 2 for bad input, 130 if interrupted."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        if not arguments or arguments[0] not in COMMANDS:
+            return _without_command(arguments)
+        if str(Path.cwd()) not in sys.path:
+            sys.path.append(str(Path.cwd()))  # So that `--algo my_file:MyAgent` finds my_file.py.
+        status: int | None = import_module(f"baselines.commands.{arguments[0]}").main(arguments[1:])
+    except (ValueError, TypeError, OSError) as error:
+        if not _is_bad_input(error):
+            raise
+        print("netcomm: error:", " ".join(str(error).split()), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("netcomm: interrupted", file=sys.stderr)
+        return 130
+    return status or 0
+
+
+def _without_command(arguments: list[str]) -> int:
+    listing = "\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items())
+    parser = Parser(
+        prog="netcomm",
+        usage="netcomm COMMAND [--help] ...",
+        description=f"Environments and baselines for research on emergent communication.\n\ncommands:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", nargs="?", choices=COMMANDS, help=argparse.SUPPRESS)
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    if parser.parse_args(arguments[:1]).version:
+        from importlib.metadata import version
+
+        print("netcomm", version("netcomm"))
+    else:
+        parser.print_help()
+    return 0
+
+
+def _is_bad_input(error: BaseException) -> bool:
+    """Tell a refusal from a fault in a user's own learner, whose traceback they need."""
+    import traceback
+
+    if isinstance(error, OSError):
+        return True
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return frame.f_globals.get("__name__", "").split(".")[0] in ("baselines", "netcomm_env", "pattern_env")

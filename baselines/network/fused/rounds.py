@@ -1,0 +1,72 @@
+"""The compiled loop: the environment's own rules, played by the compiled learners."""
+
+from typing import NamedTuple
+
+from baselines.network.fused.learner import Population, Settings, best_choice, remember, update
+from baselines.network.fused.mlp import Workspace
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.compiling import compiled, jitable
+from netcomm_env.core.streams import uniform
+from netcomm_env.rules import LISTENER, SPEAKER, Rules, Seats, observe, settle, speak
+
+# Each player's three draws in a round.
+_EXPLORE, _RANDOM_CHOICE, _SUPERVISE = range(3)
+
+
+class Stage(NamedTuple):
+    """The game's side of the loop."""
+
+    rules: Rules
+    seats: Seats
+    observations: Array
+    """Scratch for the speaker's and the listener's, shape (2, size)."""
+    channel_key: int
+    learner_key: int
+
+
+@jitable
+def _draw(stage: Stage, round_number: int, role: int, purpose: int) -> float:
+    return uniform(stage.learner_key, 6 * round_number + 3 * role + purpose)
+
+
+@compiled
+def play_rounds(
+    log: Array,
+    pairs: Array,
+    first_round: int,
+    stage: Stage,
+    space: Workspace,
+    population: Population,
+    settings: Settings,
+    learning: bool,
+) -> None:
+    """Play the rounds `pairs`, shape (rounds, 2), into `log`. Without `learning`, play is frozen and greedy."""
+    rules, memory = stage.rules, population.inputs.shape[1]
+    for index in range(len(pairs)):
+        record, round_number = log[index], first_round + index
+        record["speaker"], record["listener"] = pairs[index, 0], pairs[index, 1]
+        said = answered = 0
+        for role in (SPEAKER, LISTENER):
+            agent, seen = int(pairs[index, role]), stage.observations[role]
+            observe(seen, rules, stage.seats, agent, role, record["heard_message"], stage.channel_key, round_number)
+            if learning and _draw(stage, round_number, role, _EXPLORE) < population.epsilon[agent]:
+                answered = int(_draw(stage, round_number, role, _RANDOM_CHOICE) * rules.n_messages * rules.n_actions)
+            else:
+                answered = best_choice(space, population.parameters[agent, 0], settings.two_heads, rules, seen)
+            if role == SPEAKER:
+                said = answered
+                speak(record, rules, said // rules.n_actions, said % rules.n_actions, stage.channel_key, round_number)
+        rewards = settle(record, rules, stage.seats, 0, answered % rules.n_actions)
+        if not learning:
+            continue
+
+        ready = True
+        for role in (SPEAKER, LISTENER):
+            agent, seen = int(pairs[index, role]), stage.observations[role]
+            choices = (said, answered) if role == SPEAKER else (answered, said)
+            supervised = _draw(stage, round_number, role, _SUPERVISE) < settings.supervision
+            remember(population, agent, settings.two_heads, rules, seen, choices, rewards[role], supervised)
+            ready &= population.stored[agent] >= memory
+        for role in (SPEAKER, LISTENER):
+            if ready:
+                update(space, population, int(pairs[index, role]), settings, rules)

@@ -1,0 +1,55 @@
+"""The options of the networked game's learners. This file imports none of them, so flags come at once."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from netcomm_env.core.options import Options, option
+
+
+@dataclass(frozen=True)
+class NetworkRunOptions(Options):
+    """How a run is measured."""
+
+    window: int = option(2000, "Each agent is judged on its last rounds.", low=1, high=10**9)
+
+
+@dataclass(frozen=True)
+class ExplorationOptions(Options):
+    """ε-greedy exploration."""
+
+    epsilon_start: float = option(1.0, "Chance of a random choice at first.", low=0, high=1)
+    epsilon_decay: float = option(0.999, "Factor on ε after each of an agent's updates.", low=0, high=1)
+    epsilon_floor: float = option(0.1, "ε decays only while it is above this.", low=0, high=1)
+
+    def decayed(self, epsilon: float) -> float:
+        """Return ε after one more update."""
+        return epsilon * self.epsilon_decay if epsilon > self.epsilon_floor else epsilon
+
+
+@dataclass(frozen=True)
+class DQNOptions(ExplorationOptions):
+    """The network of the authors' scripts: one Q-value per action, for each candidate message."""
+
+    two_heads: ClassVar[bool] = False
+    engine: Literal["fused", "torch"] = option("fused", "One compiled loop, or readable PyTorch.")
+    supervision: float = option(0.0, "Chance of learning from the partner's choice.", low=0, high=1)
+    hidden_sizes: tuple[int, int] = option((15, 25), "Units in the two hidden layers.", low=1, high=1024)
+    learning_rate: float = option(1e-4, "Adam's step size.", low=0, high=10)
+    adam_betas: tuple[float, float] = option((0.3, 0.99), "Adam's decay rates.", low=0, high=0.999999)
+    adam_epsilon: float = option(1e-7, "Adam's ε.", low=1e-15, high=1)
+    memory: int = option(10, "Last experiences kept, all of which form the batch.", low=1, high=4096)
+
+    def layer_sizes(self, n_messages: int, n_actions: int) -> tuple[int, int, int, int]:
+        """Return the sizes of the input, the hidden layers and the output."""
+        observed = 1 + n_messages + n_actions
+        if self.two_heads:
+            return (observed, *self.hidden_sizes, n_actions + n_messages)
+        return (observed + n_messages, *self.hidden_sizes, n_actions)
+
+
+@dataclass(frozen=True)
+class TwoHeadOptions(DQNOptions):
+    """The network of the paper's text: an action head and a message head."""
+
+    two_heads = True
+    hidden_sizes: tuple[int, int] = option((25, 15), "Units in the two hidden layers.", low=1, high=1024)

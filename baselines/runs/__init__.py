@@ -1,0 +1,1 @@
+"""One run of any learner on either game: its plan, its loop and its folder."""

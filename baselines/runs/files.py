@@ -1,0 +1,88 @@
+"""Files that are written whole or not at all, and folders that one command uses at a time."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from baselines.runs.encoding import to_json
+from netcomm_env.core.arrays import Array
+
+LOCK = ".lock"
+_PARTIAL = ".partial"
+
+
+class DamagedFile(ValueError):
+    """A file is cut off, or is not what its name says."""
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write `content` so that a kill or a full disk leaves the old file or the new one, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}{_PARTIAL}")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Write `value` as JSON, whole or not at all."""
+    write_whole(path, to_json(value))
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Return the object in a JSON file."""
+    try:
+        value = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise DamagedFile(f"{path} is damaged: {error}") from error
+    if not isinstance(value, dict):
+        raise DamagedFile(f"{path} is damaged: it holds no JSON object")
+    return value
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
+    """Write named arrays as safetensors, whole or not at all."""
+    # safetensors ignores strides, so a view would be stored scrambled.
+    write_whole(path, safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in arrays.items()}))
+
+
+def read_arrays(path: Path) -> dict[str, Array]:
+    """Return the named arrays in a safetensors file."""
+    try:
+        return dict(safetensors.numpy.load(path.read_bytes()))
+    except safetensors.SafetensorError as error:
+        raise DamagedFile(f"{path} is damaged: {error}") from error
+
+
+def contents(folder: Path) -> list[Path]:
+    """Return what is in `folder`, less what a killed command may have left before its first file."""
+    if not folder.exists():
+        return []
+    return [path for path in folder.iterdir() if path.name != LOCK and path.suffix != _PARTIAL]
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Create `folder` and hold it. The system frees the lock if the process is killed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(f"{folder} is in use by another command: wait for it, or choose another") from None
+    with lock:
+        yield

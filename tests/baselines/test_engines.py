@@ -1,0 +1,96 @@
+import itertools
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import baselines
+import netcomm_env
+from baselines.network.agent_trainer import AgentTrainer
+from baselines.network.fused import learner
+from baselines.network.fused.trainer import FusedTrainer
+from baselines.runs.plan import make_plan
+
+ODD_SIZES = {"n_messages": 7, "n_actions": 18, "hidden_sizes": (16, 33), "memory": 5}
+LEARNERS = pytest.mark.parametrize("algo", ["dqn", "dqn-two-head"])
+
+
+def both_engines(algo, **options):
+    plan = make_plan("ring-v0", algo, 0, options)
+    return FusedTrainer(plan), AgentTrainer(plan)
+
+
+def assert_same_weights(fused, readable, atol):
+    theirs = readable.weights()
+    for name, array in fused.weights().items():
+        np.testing.assert_allclose(array, theirs[name], atol=atol, rtol=0, err_msg=name)
+
+
+@LEARNERS
+@pytest.mark.parametrize(
+    "sizes", [{}, ODD_SIZES, {"n_messages": 1, "n_actions": 2, "hidden_sizes": (1, 2), "memory": 1}]
+)
+def test_the_same_experiences_give_the_same_choices_and_updates(algo, sizes):
+    fused, readable = both_engines(algo, learning_rate=0.003, n_agents=2, **sizes)
+    agent, rules, population = readable.agents["agent_0"], fused.game.rules, fused.population
+    before, two_heads = fused.weights()["agent_0/network/4.bias"].copy(), fused.settings.two_heads
+    steps = netcomm_env.play(readable.env, netcomm_env.policies.RandomPolicy(rules.n_messages, rules.n_actions))
+    agent.explore = False
+    for index, step in enumerate(itertools.islice(steps, 60)):
+        choice = learner.best_choice(fused.space, population.parameters[0, 0], two_heads, rules, step.observation)
+        assert choice == agent.act(step.observation)
+        choices, supervised = (step.action, step.partner_action), index % 3 == 0
+        learner.remember(population, 0, two_heads, rules, step.observation, choices, step.reward, supervised)
+        agent.remember(step, supervised)
+        if len(agent.memory) == agent.memory.maxlen:
+            learner.update(fused.space, population, 0, fused.settings, rules)
+            agent.update()
+    assert np.abs(fused.weights()["agent_0/network/4.bias"] - before).max() > 0.01
+    assert_same_weights(fused, readable, atol=2e-6)
+
+
+@LEARNERS
+def test_without_the_learners_own_randomness_the_engines_play_the_same_run(algo):
+    fused, readable = both_engines(algo, epsilon_start=0, supervision=1, message_noise=0.3, rounds=250)
+    fused.advance(250)
+    readable.advance(250)
+    assert (fused.log == readable.log).all()
+    assert_same_weights(fused, readable, atol=2e-6)
+
+
+def test_the_compiled_learner_explores_and_is_supervised_at_the_rates_asked():
+    fused, _ = both_engines("dqn", supervision=0.3, epsilon_decay=0.99, epsilon_floor=0.2, rounds=5000)
+    fused.advance(5000)
+    assert fused.population.stored.sum() / 10_000 == pytest.approx(1.3, abs=0.02)
+    assert fused.population.epsilon == pytest.approx(0.99**161)  # The first power that is not above 0.2.
+
+
+def test_the_loss_is_the_mean_over_batch_and_outputs():
+    agent = both_engines("dqn")[1].agents["agent_0"]
+    for parameter in agent.network.parameters():
+        parameter.data.zero_()
+    loss = agent.loss(torch.zeros(2, 9), torch.tensor([0, 1]), torch.tensor([2, 3]), torch.tensor([1.0, 3.0]))
+    assert loss.item() == (1 + 9) / (2 * 4)
+
+
+def test_independent_agents_share_no_weights():
+    weights = both_engines("dqn")[1].weights()
+    assert len({weights[f"agent_{number}/network/0.weight"].tobytes() for number in range(10)}) == 10
+
+
+def test_an_edit_to_the_rules_reaches_the_cached_engine(tmp_path, python):
+    baselines.train("ring-v0", rounds=10)
+    root = Path(netcomm_env.__file__).parent.parent
+    for package in ("netcomm_env", "pattern_env", "baselines"):
+        shutil.copytree(root / package, tmp_path / package)
+    code = (
+        "import baselines; from baselines.network.fused.rounds import play_rounds;"
+        "reward = baselines.train('ring-v0', rounds=100).metrics['reward'];"
+        "print(round(reward / 100), len(play_rounds.stats.cache_hits))"
+    )
+    assert python(code, cwd=tmp_path) == "0 1"
+    rules = tmp_path / "netcomm_env" / "rules.py"
+    rules.write_text(rules.read_text().replace("shared = rules.", "shared = 100 + rules."))
+    assert python(code, cwd=tmp_path) == "1 0"

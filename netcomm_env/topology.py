@@ -188,6 +188,7 @@ class Given(Topology):
     """Your own graph."""
 
     graph: Any = option(None, "A NetworkX graph, or the path of a graph file.")
+    graph_header: bool | None = option(None, "Whether the file's first row is a header, if it could be an edge.")
 
     @override
     def check(self) -> None:
@@ -195,7 +196,7 @@ class Given(Topology):
         if isinstance(graph, str | os.PathLike):
             from netcomm_env.files.graph_files import read_graph
 
-            graph = read_graph(graph)
+            graph = read_graph(graph, header=self.graph_header)
         elif isinstance(graph, Mapping):
             graph = graph_from_dict(graph)
         if not isinstance(graph, nx.Graph):

@@ -1,0 +1,27 @@
+"""From the text that stands for an agent in a file to its name or number."""
+
+import os
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable
+from decimal import Decimal
+
+# Spreadsheets write 12 as 12.0, R writes 100000 as 1e+05, and NumPy does both.
+_NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d*)?([eE][-+]\d\d?)?")
+
+
+def agent_labels(path: str | os.PathLike[str], cells: Iterable[str]) -> dict[str, int] | dict[str, str]:
+    """Return each different cell's label: ints in numeric order if all are whole numbers, else names as they come."""
+    names = {cell: unicodedata.normalize("NFC", cell.strip()) for cell in dict.fromkeys(cells)}
+    if all(_NUMBER.fullmatch(name) and Decimal(name) == int(Decimal(name)) for name in names.values()):
+        numbers = {cell: int(Decimal(name)) for cell, name in names.items()}
+        return dict(sorted(numbers.items(), key=lambda item: item[1]))
+    spellings: dict[str, str] = {}
+    for name in names.values():
+        other = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if other != name and len(name) > 1:
+            message = f"{path}: {other!r} and {name!r} are read as two agents; if they are one, spell them alike"
+            warnings.warn(message, stacklevel=2)
+            break
+    return names

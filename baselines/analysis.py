@@ -1,0 +1,122 @@
+"""The metrics and pictures of rounds that are already played: a run folder's, or a CSV's."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+import numpy as np
+
+from baselines.network.trainer import GRAPH
+from baselines.runs import folder as layout
+from baselines.runs.files import DamagedFile, read_json
+from netcomm_env.config import GameOptions
+from netcomm_env.core.arrays import Array
+from netcomm_env.files.graph_files import read_graph
+from netcomm_env.files.round_files import read_rounds
+from netcomm_env.graphs import graph_from_dict
+from netcomm_env.metrics.columns import BadRound, as_log, natural_key
+from netcomm_env.metrics.estimators import Analysis, MetricOptions, sampling_notes
+from netcomm_env.metrics.tally import Log
+from netcomm_env.pictures import population_pictures
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What an analysis gives."""
+
+    metrics: dict[str, float]
+    """The paper's estimator, and the published one as `published_<key>`."""
+    notes: list[str]
+    settings: dict[str, int] = field(default_factory=dict)
+    """The sizes and window behind the metrics. Empty for a stored summary."""
+    pictures: dict[str, "Figure"] = field(default_factory=dict)
+
+
+def analyze_run(folder: Path, *, window: int | None = None) -> Findings:
+    """Measure a run's log again, or return its stored summary if it kept no log or no graph."""
+    run = layout.read_run(folder)
+    if absent := [name for name in (layout.LOG, GRAPH) if not (folder / name).exists()]:
+        if window is not None:
+            raise ValueError(f"the run in {folder} has no {absent[0]} to measure with another window: leave it out")
+        note = f"This is the stored summary, with no new pictures: the run has no {absent[0]}."
+        return Findings(run.metrics, [*run.summary.get("notes", []), note])
+    graph = graph_from_dict(read_json(folder / GRAPH))
+    try:
+        n_messages, n_actions, own = (run.config["settings"][key] for key in ("n_messages", "n_actions", "window"))
+    except KeyError as error:
+        raise DamagedFile(f"{folder / layout.CONFIG} is damaged: it lacks {error}") from error
+    log, _ = as_log(run.log(), n_messages, n_actions, len(graph))
+    return _measure(log, graph, own if window is None else window, [])
+
+
+def analyze_csv(
+    path: Path,
+    *,
+    window: int = MetricOptions.window,
+    n_messages: int = GameOptions.n_messages,
+    n_actions: int = GameOptions.n_actions,
+    graph: Path | None = None,
+    graph_header: bool | None = None,
+) -> Findings:
+    """Measure a CSV of rounds. Without a `graph` file, the graph is that of the pairs that met."""
+    rounds = read_rounds(path)
+    try:
+        log, agents = as_log(rounds, n_messages, n_actions)
+    except BadRound as error:
+        fault = re.sub(r"\bn_(messages|actions)$", r"\g<0> (--n-\1)", error.fault)
+        raise ValueError(f"{path}, line {rounds['line'][error.row]}: {fault}") from None
+    notes = ["The numbers of messages and actions are not read from the file: --n-messages and --n-actions set them."]
+    if "speaker_reward" not in rounds:
+        notes.append("There is no reward without the columns speaker_reward and listener_reward.")
+    if graph is None:
+        network = graph_from_dict({"nodes": agents.tolist(), "edges": _pairs_that_met(log)})
+        return _measure(log, network, window, [*notes, "The graph shown is that of the pairs that met."])
+
+    network, nodes, by_position = _match_agents(agents.tolist(), read_graph(graph, header=graph_header), graph)
+    for side in ("speaker", "listener"):
+        log.rounds[side] = nodes[log.rounds[side]]
+    if by_position:
+        notes.append(f"The agents' numbers are taken as positions among the nodes of {graph}, from 0.")
+    if strangers := sum(not network.has_edge(*pair) for pair in _pairs_that_met(log)):
+        notes.append(f"Pairs that met but have no edge in {graph}: {strangers:,}.")
+    return _measure(log._replace(n_agents=len(network)), network, window, notes)
+
+
+def _pairs_that_met(log: Log) -> list[list[int]]:
+    pairs = np.sort(np.stack([log.rounds["speaker"], log.rounds["listener"]]), axis=0).astype(np.int64)
+    distinct = np.unique(pairs[0] * log.n_agents + pairs[1])
+    return list(np.stack(np.divmod(distinct, log.n_agents), axis=1).tolist())
+
+
+def _match_agents(agents: list[Any], graph: nx.Graph, path: Path) -> tuple[nx.Graph, Array, bool]:
+    """Return the graph on 0..n-1, each agent's node, and whether agents were matched by position, not by name."""
+    # In the order that `evaluate` gives agents, since the published estimator depends on it.
+    order = sorted(graph, key=lambda node: natural_key(node) if isinstance(node, str) else node)
+    nodes = {str(node): number for number, node in enumerate(order)}
+    unknown = [agent for agent in agents if str(agent) not in nodes]
+    if unknown:  # This suite's own logs give an agent's position, as 3 or agent_3.
+        order = list(graph)
+        nodes = {f"{prefix}{number}": number for number in range(len(graph)) for prefix in ("", "agent_")}
+        if any(str(agent) not in nodes for agent in agents):
+            raise ValueError(f"agent {unknown[0]!r} is not a node of {path}: name the agents alike in both files")
+    numbers = {node: number for number, node in enumerate(order)}
+    edges = [[numbers[source], numbers[target]] for source, target in graph.edges]
+    numbered = graph_from_dict({"nodes": order, "edges": edges})
+    return numbered, np.array([nodes[str(agent)] for agent in agents]), bool(unknown)
+
+
+def _measure(log: Log, graph: nx.Graph, window: int, notes: list[str]) -> Findings:
+    paper = Analysis(log, MetricOptions("paper", window))
+    published = Analysis(log, MetricOptions("published", window)).metrics()
+    sizes = {"n_agents": log.n_agents, "n_messages": log.n_messages, "n_actions": log.n_actions}
+    return Findings(
+        metrics=paper.metrics() | {f"published_{name}": value for name, value in published.items()},
+        notes=[*notes, *sampling_notes(log.n_agents)],
+        settings={"rounds": len(log.rounds), **sizes, "window": window},
+        pictures=population_pictures(graph, paper.tally),
+    )

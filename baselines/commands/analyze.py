@@ -1,0 +1,68 @@
+"""`netcomm analyze`."""
+
+import argparse
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+
+from baselines.analysis import Findings, analyze_csv, analyze_run
+from baselines.cli import Parser
+from baselines.commands.flags import flag, parse
+from baselines.commands.train import print_metrics
+from baselines.runs import folder as layout
+from baselines.runs.encoding import to_json
+from baselines.runs.files import write_whole
+from netcomm_env.core.events import png
+
+
+def main(arguments: Sequence[str]) -> None:
+    """Print the metrics of a run folder or a CSV of rounds, and save its pictures."""
+    given = vars(parse(_parser(), arguments))
+    path, out, as_json = given.pop("path"), given.pop("out", None), given.pop("json", False)
+    if out and out.resolve().name == layout.PICTURES and (out.resolve().parent / layout.CONFIG).exists():
+        raise ValueError(f"{out} holds a run's own pictures: choose another --out")
+    if not path.is_dir():
+        findings = analyze_csv(path, **given)
+    elif for_csv := [name for name in given if name != "window"]:
+        raise ValueError(f"{flag(for_csv[0])} is for a CSV, and a run folder has its own: leave it out")
+    else:
+        findings = analyze_run(path, **given)
+
+    out = out or _new_folder(path)
+    saved = [out / f"{name}.png" for name in findings.pictures]
+    for file, figure in zip(saved, findings.pictures.values(), strict=True):
+        write_whole(file, png(figure))
+    if as_json:
+        record = {"metrics": findings.metrics, "settings": findings.settings, "notes": findings.notes}
+        print(to_json({**record, "pictures": saved}).decode(), end="")
+    else:
+        _print(findings, out)
+
+
+def _print(findings: Findings, out: Path) -> None:
+    if findings.settings:
+        sizes = "{rounds:,} rounds of {n_agents:,} agents, with {n_messages} messages and {n_actions} actions."
+        print(f"{sizes} Each agent is judged on its last {{window:,}}.".format(**findings.settings))
+    print_metrics(findings.metrics, findings.notes)
+    if findings.pictures:
+        print(f"The pictures are in {out}")
+
+
+def _parser() -> Parser:
+    parser = Parser("analyze", argument_default=argparse.SUPPRESS)
+    add = parser.add_argument
+    add("path", type=Path, metavar="PATH", help="A run folder, or a CSV of rounds, which may be gzipped.")
+    add("--out", type=Path, metavar="DIR", help="The folder for the pictures. Default: a new one under runs/.")
+    add("--window", type=int, metavar="N", help="Each agent is judged on its last rounds. Default: the run's, or 2000.")
+    add("--n-messages", type=int, metavar="N", help="Number of messages in a CSV's game. Default: 4.")
+    add("--n-actions", type=int, metavar="N", help="Number of actions in a CSV's game. Default: 4.")
+    add("--graph", type=Path, metavar="FILE", help="The graph of a CSV's game. Default: the pairs that met.")
+    add("--graph-header", action=argparse.BooleanOptionalAction, help="Whether the graph's first row is a header.")
+    add("--json", action="store_true", help="Print JSON instead of a table.")
+    return parser
+
+
+def _new_folder(path: Path) -> Path:
+    name = f"{path.resolve().name.partition('.')[0]}-analysis"
+    candidates = (Path("runs", name + (f"-{number}" if number > 1 else "")) for number in itertools.count(1))
+    return next(folder for folder in candidates if not folder.exists())

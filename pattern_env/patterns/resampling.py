@@ -1,0 +1,39 @@
+"""Checks a series, and changes its number of points."""
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+
+from netcomm_env.core.arrays import Array
+from pattern_env.gp import MIN_POINTS
+
+MAX_LENGTH = 1_000_000
+"""The most points that one series may have."""
+
+
+def fault_in(series: Array) -> str | None:
+    """Return why a series (length,) cannot be a pattern, worded to follow its name, or None."""
+    if len(series) < MIN_POINTS:
+        return f"has too few points ({len(series)}): give at least {MIN_POINTS}"
+    if len(series) > MAX_LENGTH:
+        return f"has {len(series):,} points, past the limit of {MAX_LENGTH:,}: use a part of it"
+    if not (finite := np.isfinite(series)).all():
+        return f"is NaN or infinite at point {finite.argmin()}: fill in or remove such points"
+    if series.min() == series.max():
+        return f"is constant ({series[0]:g}), so it has no shape to draw: use a series that varies"
+    return None
+
+
+def resample(series: Array, n_points: int) -> Array:
+    """Return an evenly spaced series (length,) at `n_points` evenly spaced positions, with the same ends.
+
+    The points are joined by straight lines. A longer series is averaged around each new point, or its fast
+    cycles would show as slow ones that are not there.
+    """
+    x, at = np.linspace(0, 1, len(series)), np.linspace(0, 1, n_points)
+    if len(series) <= n_points:
+        return np.asarray(np.interp(at, x, series))
+    area = make_interp_spline(x, series, k=1).antiderivative()
+    # The window shrinks to nothing as the lengths meet, so 101 points are hardly blurred to make 100.
+    half_width = (at[1] - x[1]) / 2
+    left, right = np.clip(at - half_width, 0, 1), np.clip(at + half_width, 0, 1)
+    return np.asarray((area(right) - area(left)) / (right - left))

@@ -91,14 +91,15 @@ def wavelet_distance(a: ArrayLike, b: ArrayLike) -> Array:
     The series are padded with zeros to a power of two. The level is the first at which the pair's detail
     energy is below the next level's, or else the last, as in the R package TSclust that the paper uses.
     """
-    a, b = _comparable(a, b)
-    n_levels = (a.shape[-1] - 1).bit_length()
-    a, b = (np.pad(series, [(0, 0)] * (series.ndim - 1) + [(0, 2**n_levels - series.shape[-1])]) for series in (a, b))
+    pair = _comparable(a, b)
+    n_points = pair[0].shape[-1]
+    n_levels = (n_points - 1).bit_length()
+    first, second = (np.pad(series, [(0, 0)] * (series.ndim - 1) + [(0, 2**n_levels - n_points)]) for series in pair)
     energies, distances = [], []
     for _ in range(n_levels):
-        (a, detail_a), (b, detail_b) = pywt.dwt(a, "haar"), pywt.dwt(b, "haar")
-        energies.append(np.vecdot(detail_a, detail_a) + np.vecdot(detail_b, detail_b))
-        gap = a - b
+        (first, first_detail), (second, second_detail) = pywt.dwt(first, "haar"), pywt.dwt(second, "haar")
+        energies.append(np.vecdot(first_detail, first_detail) + np.vecdot(second_detail, second_detail))
+        gap = first - second
         distances.append(np.sqrt(np.vecdot(gap, gap)))
     rises = np.diff(energies, axis=0, append=np.inf) > 0
     return np.asarray(np.take_along_axis(np.array(distances), rises.argmax(0, keepdims=True), 0)[0])

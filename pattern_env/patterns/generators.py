@@ -78,7 +78,7 @@ def draw_class(kind: int, count: int, n_points: int, n_kernels: int, rng: np.ran
             covariance = kernel(x)
         else:
             kernel, structures[rows] = spectral_kernel(kernel_rng)
-            covariance = toeplitz(kernel(x, x[:1]))  # It is stationary, so one column holds every value.
+            covariance = toeplitz(kernel(x[:1], x)[0])  # It is stationary, so one row holds every value.
         kernels[rows].fill(kernel)
         draws[rows] = draw_curves(covariance, len(draws[rows]), draw_rng)
 

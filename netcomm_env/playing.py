@@ -1,24 +1,10 @@
 """Playing an AEC game with each reward paired to the choice that earned it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from netcomm_env.core.game import Transition
-
-
-def policy_of(policies: Any, agent: str) -> Callable[[Any], Any]:
-    """Return the function that chooses for `agent`.
-
-    `policies` is a mapping by agent name, or one policy for all. A policy is a function of the
-    observation, or an object with such a method `act`.
-    """
-    if isinstance(policies, Mapping) and agent not in policies:
-        raise ValueError(f"there is no policy for {agent}: give one for each agent, by name")
-    policy = policies[agent] if isinstance(policies, Mapping) else policies
-    choose: Callable[[Any], Any] = policy.act if hasattr(policy, "act") else policy
-    if not callable(choose):
-        raise ValueError(f"the policy of {agent} must be a function or have an act method, not {policy!r}")
-    return choose
+from netcomm_env.core.single import take_turn
 
 
 def play(env: Any, policies: Any, *, seed: int | None = None) -> Iterator[Transition]:
@@ -34,16 +20,8 @@ def play(env: Any, policies: Any, *, seed: int | None = None) -> Iterator[Transi
     if game.acting != game.speaker:
         raise ValueError("play() starts between rounds, but a listener is to act: step it, or call reset()")
     while not game.over:
-        speaker, seen, said = _turn(env, policies)
-        listener, heard, answered = _turn(env, policies)
+        speaker, seen, said = take_turn(env, policies)
+        listener, heard, answered = take_turn(env, policies)
         speaker_reward, listener_reward = env.rewards[speaker], env.rewards[listener]
         yield Transition(speaker, "speaker", listener, seen, said, answered, speaker_reward)
         yield Transition(listener, "listener", speaker, heard, answered, said, listener_reward)
-
-
-def _turn(env: Any, policies: Any) -> tuple[str, Any, Any]:
-    agent = env.agent_selection
-    observation = env.observe(agent)
-    action = policy_of(policies, agent)(observation)
-    env.step(action)
-    return agent, observation, action

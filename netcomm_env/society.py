@@ -47,3 +47,11 @@ class Society:
 
     def _draw(self, seed: int) -> nx.Graph:
         return self.topology.draw(streams.generator(seed, Stream.GRAPH))
+
+
+def agent_number(agent: str | int, n_agents: int) -> int:
+    """Return the number of an agent that is given as "agent_3" or as 3."""
+    number = str(agent).removeprefix("agent_")
+    if not (number.isascii() and number.isdigit() and int(number) < n_agents):
+        raise ValueError(f"there is no agent {agent!r}: the agents are agent_0 to agent_{n_agents - 1}")
+    return int(number)

@@ -15,7 +15,7 @@ from netcomm_env.batch import Batch
 from netcomm_env.config import Config
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.compiling import compiled
-from netcomm_env.core.game import Space, TurnGame
+from netcomm_env.core.game import Space, TurnGame, unit_box
 from netcomm_env.graphs import agent_names
 from netcomm_env.pairing import BLOCK
 from netcomm_env.rules import IDLE, LISTENER, SPEAKER, Rules, Seats, observe, settle, speak
@@ -41,7 +41,7 @@ class Table(Batch, TurnGame):
         self.focus = focus
         self._size = config.observation_size
         self._echo_size = self.rules.n_messages + self.rules.n_actions
-        self.state_space = _unit_box(config.n_agents * (self._size + 1) + self._echo_size)
+        self.state_space = unit_box(config.n_agents * (self._size + 1) + self._echo_size)
         self._shown = self.new_recorder(window=render.WINDOW) if rendered else None
         if self._shown:
             self.recorders.append(self._shown)
@@ -53,11 +53,11 @@ class Table(Batch, TurnGame):
 
     @override
     def observation_space(self, agent: int) -> Space:
-        return _unit_box(self._size)
+        return unit_box(self._size)
 
     @override
     def parallel_observation_space(self, agent: int) -> Space:
-        return _unit_box(self._size + 1 + self._echo_size)
+        return unit_box(self._size + 1 + self._echo_size)
 
     @override
     def action_space(self, agent: int) -> Space:
@@ -182,10 +182,6 @@ class Table(Batch, TurnGame):
                 self._upcoming.extend(pairs.tolist())
                 return
         raise ValueError(f"pairing never picked agent_{self.focus} in {_PATIENCE * BLOCK:,} rounds")
-
-
-def _unit_box(size: int) -> spaces.Box:
-    return spaces.Box(0.0, 1.0, (size,), np.float32)
 
 
 @compiled

@@ -21,6 +21,11 @@ def shares(counts: Array) -> Array:
         return np.asarray(counts / counts.sum(-1, keepdims=True))
 
 
+def columns_of(rounds: Array) -> dict[str, Array]:
+    """Return a structured array's fields by name."""
+    return {name: rounds[name] for name in rounds.dtype.names or ()}
+
+
 class GrowingArray:
     """Rows appended one at a time, in amortised constant time."""
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium
+import numpy as np
 
 from netcomm_env.core.arrays import Array
 
@@ -12,6 +13,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Space = gymnasium.spaces.Space[Any]
+
+
+def unit_box(size: int) -> gymnasium.spaces.Box:
+    """Return the space of `size` float32 values in [0, 1]."""
+    return gymnasium.spaces.Box(0.0, 1.0, (size,), np.float32)
 
 
 class ResetNeeded(gymnasium.error.ResetNeeded, ValueError):

@@ -72,7 +72,10 @@ class _MonitoredVector(Monitored, gymnasium.vector.VectorWrapper):
 
 def games_behind(env: Any) -> list[Game]:
     """Return the games that `env` shows, through any wrappers."""
-    games = getattr(getattr(env, "unwrapped", None), "games", None)
+    inner: Any = getattr(env, "unwrapped", None)
+    games = getattr(inner, "games", None)
+    if games is None and hasattr(inner, "envs"):  # A vector of Gymnasium views in this process.
+        games = [game for each in inner.envs for game in games_behind(each)]
     if games is None:
         raise ValueError(f"expected an environment from netcomm_env or pattern_env, not {env!r}")
     return list(games)
@@ -90,7 +93,7 @@ def monitored(env: Any, monitor: Monitor) -> Any:
     elif isinstance(env, gymnasium.vector.VectorEnv):
         wrapper = _MonitoredVector(env)
     else:
-        from netcomm_env.views.sb3 import MonitoredVecEnv
+        from netcomm_env.sb3 import MonitoredVecEnv
 
         wrapper = MonitoredVecEnv(env)
     wrapper.monitor = monitor

@@ -4,7 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from netcomm_env.core.compiling import jitable
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.compiling import compiled, jitable
 from netcomm_env.core.options import checked
 
 
@@ -49,3 +50,17 @@ def uniform(stream_key: int, position: int) -> float:
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     bits = bits ^ (bits >> np.uint64(31))
     return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
+
+
+def uniforms(stream_keys: Array, start: int, count: int) -> Array:
+    """Return `count` numbers from position `start` of each stream, shape (streams, count)."""
+    out = np.empty((len(stream_keys), count))
+    _fill(out, stream_keys, start)
+    return out
+
+
+@compiled
+def _fill(out: Array, stream_keys: Array, start: int) -> None:
+    for row in range(out.shape[0]):
+        for column in range(out.shape[1]):
+            out[row, column] = uniform(stream_keys[row], start + column)

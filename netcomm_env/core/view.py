@@ -53,7 +53,7 @@ class TurnView:
 class MultiAgentView(TurnView):
     """What the two PettingZoo views share: agents by name, their spaces, and the global state."""
 
-    def __init__(self, game: TurnGame, render_mode: str | None) -> None:
+    def __init__(self, game: TurnGame, render_mode: str | None = None) -> None:
         super().__init__(game, render_mode)
         self.possible_agents = list(game.names)
         self.agents: list[str] = []

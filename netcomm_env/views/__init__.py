@@ -1,1 +1,0 @@
-"""The views that are particular to the networked game."""

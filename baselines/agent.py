@@ -1,14 +1,18 @@
 """The interface between a learner and the training loop."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from netcomm_env import Transition
+from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.game import Space
+from netcomm_env.core.streams import Stream
 
 
 @runtime_checkable
@@ -27,6 +31,22 @@ class Agent(Protocol):
         """Learn from one of this agent's own choices, with its reward."""
 
 
+class PlayOnly(ABC):
+    """A loaded agent whose training needs more than its own transitions."""
+
+    @abstractmethod
+    def act(self, observation: Any) -> Any:
+        """Return the greedy action."""
+
+    @abstractmethod
+    def restore(self, state: Mapping[str, Array]) -> None:
+        """Take on trained weights."""
+
+    def learn(self, transition: Transition) -> None:
+        """Refuse, rather than seem to learn."""
+        raise ValueError(f"a loaded {type(self).__name__} only plays: train a new run to go on learning")
+
+
 @dataclass
 class Seat:
     """What a factory of agents is told about the place that its agent takes."""
@@ -41,8 +61,15 @@ class Seat:
     """The environment's options, such as `n_messages` and `n_actions`."""
     peers: Mapping[str, Any] = field(default_factory=dict)
     """The whole population by name, filled in as it is made."""
+    config: Any = None
+    """The environment's checked configuration, which the adapters in `pattern_env.policies` take."""
     frozen: bool = False
     """Whether the loop has stopped calling `learn`."""
+
+
+def agent_generator(seed: int, number: int) -> np.random.Generator:
+    """Return the generator of one agent."""
+    return streams.generator(seed, Stream.LEARNERS, number, 0)
 
 
 def generator_state(rng: np.random.Generator) -> Array:
@@ -100,3 +127,15 @@ def stop_exploring(agents: Mapping[str, Any]) -> bool:
     for agent in switched:
         agent.explore = False
     return len(switched) == len(agents)
+
+
+@contextmanager
+def greedily(agents: Mapping[str, Any]) -> Iterator[None]:
+    """Turn exploration off for a while, where an agent has that switch."""
+    before = [(agent, agent.explore) for agent in agents.values() if hasattr(agent, "explore")]
+    stop_exploring(agents)
+    try:
+        yield
+    finally:
+        for agent, explore in before:
+            agent.explore = explore

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 COMMANDS = {
     "train": "Train a baseline, or your own agents, on one environment.",
     "list": "Show the environments and learners, or the options of one.",
+    "analyze": "Give the metrics and pictures of a run folder, or of a CSV of rounds.",
     "bench": "Measure each speed against a peer.",
 }
 

@@ -78,6 +78,8 @@ def load(folder: str | os.PathLike[str], algo: Algo | None = None) -> dict[str, 
         raise ValueError(f"{folder} holds your own agents: pass their factory, {stored['algo']}, as `algo`")
     # A sampler or a reward of the user's has no part in what a trained agent does.
     settings = {name: value for name, value in stored["settings"].items() if not _is_code(value)}
+    if algo is None:
+        settings.pop("device", None)  # Trained on a GPU, a baseline loads anywhere.
     plan = make_plan(stored["env"], algo or stored["algo"], stored["seed"], settings)
     agents: dict[str, Agent] = {}
     for seat in resolve_name(plan.family.seats)(plan, agents):

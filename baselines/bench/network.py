@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
 import pettingzoo
 
 import netcomm_env
@@ -50,3 +51,26 @@ def aec() -> Iterator[Row]:
     ours = step_seconds(netcomm_env.make("ring-v0", max_cycles=10**9))
     peer = step_seconds(pettingzoo.make("aec", "classic/rps-v2", max_cycles=10**9))
     yield Row("AEC step, speed", micro(ours, "step"), f"rps_v2, {micro(peer, 'step')}", peer / ours, 2)
+    large = step_seconds(netcomm_env.make("ring-v0", n_agents=10_000, max_cycles=10**9))
+    yield Row(
+        "AEC step with 10,000 agents, cost",
+        micro(large, "step"),
+        f"10 agents, {micro(ours, 'step')}",
+        large / ours,
+        2,
+        True,
+    )
+
+
+def vector() -> Iterator[Row]:
+    """Count the turns that 4,096 games play in the time of one yardstick round."""
+    env, steps = netcomm_env.make_vec("ring-v0", 4096), 500
+    actions = np.random.default_rng(0).integers(16, size=(steps, env.num_envs))
+    env.reset(seed=0)
+
+    def run() -> None:
+        for row in actions:
+            env.step(row)
+
+    seconds = best_seconds(run) / actions.size
+    yield Row("vector view, speed", micro(seconds, "turn"), yardstick(), yardstick_seconds() / seconds, 15_000)

@@ -1,7 +1,6 @@
 """`netcomm analyze`."""
 
 import argparse
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from baselines.commands.flags import flag, parse
 from baselines.commands.train import print_metrics
 from baselines.runs import folder as layout
 from baselines.runs.encoding import to_json
-from baselines.runs.files import write_whole
+from baselines.runs.files import new_folder, write_whole
 from netcomm_env.core.events import png
 
 
@@ -28,7 +27,7 @@ def main(arguments: Sequence[str]) -> None:
     else:
         findings = analyze_run(path, **given)
 
-    out = out or _new_folder(path)
+    out = out or new_folder(f"{path.resolve().name.partition('.')[0]}-analysis")
     saved = [out / f"{name}.png" for name in findings.pictures]
     for file, figure in zip(saved, findings.pictures.values(), strict=True):
         write_whole(file, png(figure))
@@ -60,9 +59,3 @@ def _parser() -> Parser:
     add("--graph-header", action=argparse.BooleanOptionalAction, help="Whether the graph's first row is a header.")
     add("--json", action="store_true", help="Print JSON instead of a table.")
     return parser
-
-
-def _new_folder(path: Path) -> Path:
-    name = f"{path.resolve().name.partition('.')[0]}-analysis"
-    candidates = (Path("runs", name + (f"-{number}" if number > 1 else "")) for number in itertools.count(1))
-    return next(folder for folder in candidates if not folder.exists())

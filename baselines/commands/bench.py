@@ -12,6 +12,7 @@ from baselines.runs.progress import print_table
 BENCHMARKS = {
     "fused": "network:fused",
     "aec": "network:aec",
+    "vector": "network:vector",
 }
 
 

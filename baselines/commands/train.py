@@ -1,7 +1,5 @@
 """`netcomm train`."""
 
-import itertools
-import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
@@ -10,6 +8,7 @@ from pathlib import Path
 from baselines.cli import Parser
 from baselines.commands.flags import add_flags, parse
 from baselines.runs import folder as layout
+from baselines.runs.files import new_folder
 from baselines.runs.loop import KEEPABLE
 from baselines.runs.plan import option_groups
 from baselines.runs.progress import print_table
@@ -37,7 +36,7 @@ def main(arguments: Sequence[str]) -> None:
     given = vars(parse(parser, arguments))
 
     if given["out"] is None and not given["resume"]:
-        given["out"] = _new_folder(f"{first.id}-{algo or DEFAULT_ALGO}-seed{first.seed or 0}")
+        given["out"] = new_folder(f"{first.id}-{algo or DEFAULT_ALGO}-seed{first.seed or 0}")
     if given.pop("csv"):
         given["keep"] = [*given["keep"], "csv"]
     try:
@@ -75,9 +74,3 @@ def _base_parser(add_help: bool = True) -> Parser:
         "--keep", nargs="*", choices=KEEPABLE, default=DEFAULT_KEEP, help="Optional files. Default: all but csv."
     )
     return parser
-
-
-def _new_folder(name: str) -> Path:
-    name = re.sub(r"[^\w.-]", "-", name)
-    candidates = (Path("runs", name + (f"-{number}" if number > 1 else "")) for number in itertools.count(1))
-    return next(folder for folder in candidates if not folder.exists())

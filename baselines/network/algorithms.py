@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from baselines.network import options
 from baselines.runs.trainer import Algorithm, Family, Trainer
 from netcomm_env.config import Config
+from netcomm_env.core.options import Options
 from netcomm_env.topology import TOPOLOGIES
 
 _HOME = "baselines.network"
@@ -16,6 +17,10 @@ _ENGINES = {"fused": f"{_HOME}.fused.trainer:FusedTrainer", "torch": f"{_HOME}.t
 def engine_of(learner: options.DQNOptions) -> type[Trainer]:
     """Return the trainer that `--engine` names."""
     return resolve_name(_ENGINES[learner.engine])  # type: ignore[no-any-return]
+
+
+def _scripted(summary: str, factory: str) -> Algorithm:
+    return Algorithm(summary, Options, _AGENT_TRAINER, f"{_HOME}.simple:{factory}", 12_000)
 
 
 NETWORK = Family(
@@ -39,5 +44,32 @@ NETWORK = Family(
             f"{_HOME}.dqn:TwoHeadDQN",
             Config.DEFAULT_ROUNDS,
         ),
+        "tabular-q": Algorithm(
+            "Tabular Q-learning.", options.TabularOptions, _AGENT_TRAINER, f"{_HOME}.simple:TabularQ", 60_000
+        ),
+        "batched-dqn": Algorithm(
+            "Many populations of PyTorch DQNs at once, on the vector view.",
+            options.BatchedDQNOptions,
+            f"{_HOME}.batched_dqn:BatchedDQNTrainer",
+            f"{_HOME}.batched_dqn:BatchedPlayer",
+            30_000,
+        ),
+        "sb3-dqn": Algorithm(
+            "An SB3 DQN for each agent.",
+            options.SB3DQNOptions,
+            f"{_HOME}.torch_trainer:SB3AgentTrainer",
+            f"{_HOME}.sb3_dqn:SB3DQN",
+            30_000,
+        ),
+        "sb3-ppo": Algorithm(
+            "One SB3 PPO policy for all agents, through SuperSuit.",
+            options.SB3PPOOptions,
+            f"{_HOME}.sb3_ppo:PPOTrainer",
+            f"{_HOME}.sb3_ppo:PPOPlayer",
+            30_000,
+        ),
+        "random": _scripted("Uniform choices: the floor.", "random_agent"),
+        "constant": _scripted("One action for ever: success without language.", "constant_agent"),
+        "fixed-code": _scripted("A shared, perfect code: the ceiling.", "fixed_code_agent"),
     },
 )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from baselines.options import TorchOptions
 from netcomm_env.core.options import Options, option
 
 
@@ -53,3 +54,38 @@ class TwoHeadOptions(DQNOptions):
 
     two_heads = True
     hidden_sizes: tuple[int, int] = option((25, 15), "Units in the two hidden layers.", low=1, high=1024)
+
+
+@dataclass(frozen=True)
+class TabularOptions(ExplorationOptions):
+    """Tabular Q-learning."""
+
+    learning_rate: float = option(0.1, "Step towards each reward.", low=0, high=1)
+
+
+@dataclass(frozen=True)
+class SB3DQNOptions(ExplorationOptions, TorchOptions):
+    """Independent SB3 DQNs."""
+
+    memory: int = option(500, "Size of each agent's replay buffer.", low=1, high=10**6)
+    batch_size: int = option(32, "Experiences in a gradient step.", low=1, high=10**5)
+    train_every: int = option(2, "Experiences between an agent's gradient steps.", low=1)
+
+
+@dataclass(frozen=True)
+class SB3PPOOptions(TorchOptions):
+    """One SB3 PPO for all agents."""
+
+    gamma: float = option(0.5, "Discount. The speaker's reward comes one step late.", low=0, high=1)
+    rollout_rounds: int = option(128, "Rounds between updates.", low=2, high=10**5)
+    epochs: int = option(10, "Passes over each rollout.", low=1, high=1000)
+    entropy_weight: float = option(0.0, "Weight of the entropy bonus.", low=0)
+
+
+@dataclass(frozen=True)
+class BatchedDQNOptions(ExplorationOptions, TorchOptions):
+    """Many populations of DQNs at once."""
+
+    hidden_sizes: tuple[int, ...] = option((32, 32), "Units in each hidden layer.", low=1, high=8192)
+    populations: int = option(8, "Independent populations.", low=1, high=100_000)
+    memory: int = option(32, "Last experiences kept, all of which form the batch.", low=1, high=4096)

@@ -6,17 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from baselines.agent import Seat
+from baselines.agent import Seat, agent_generator
 from baselines.runs.plan import Plan
-from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
-from netcomm_env.core.streams import Stream
 from netcomm_env.table import Table
-
-
-def agent_generator(seed: int, number: int) -> np.random.Generator:
-    """Return the generator of one agent."""
-    return streams.generator(seed, Stream.LEARNERS, number, 0)
 
 
 def seats_of(plan: Plan, peers: Mapping[str, Any]) -> Iterator[Seat]:
@@ -24,7 +17,7 @@ def seats_of(plan: Plan, peers: Mapping[str, Any]) -> Iterator[Seat]:
     table = Table(plan.config)
     for number, name in enumerate(table.names):
         spaces = table.observation_space(number), table.action_space(number)
-        yield Seat(name, number, *spaces, agent_generator(plan.seed, number), plan.env_options, peers)
+        yield Seat(name, number, *spaces, agent_generator(plan.seed, number), plan.env_options, peers, plan.config)
 
 
 def glorot_weights(sizes: Sequence[int], rng: np.random.Generator) -> dict[str, Array]:

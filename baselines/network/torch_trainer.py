@@ -16,3 +16,11 @@ class TorchAgentTrainer(AgentTrainer):
     @override
     def isolation(cls) -> AbstractContextManager[Any]:
         return isolated()
+
+
+class SB3AgentTrainer(TorchAgentTrainer):
+    """SB3 keeps part of its state in global generators, so these runs start again rather than resume."""
+
+    @override
+    def snapshot(self) -> None:
+        return None

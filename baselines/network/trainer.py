@@ -53,13 +53,22 @@ class NetworkTrainer(Trainer):
 
     @override
     def summarize(self) -> dict[str, Any]:
-        metrics = self.measure()
-        published = self.analysis(self.log[: self.position], "published").metrics()
-        metrics.update({f"published_{name}": value for name, value in published.items()})
-        if (greedy := self.play_greedily()) is not None:
-            metrics.update({f"greedy_{name}": value for name, value in self.analysis(greedy).metrics().items()})
-        metrics["n_components"] = nx.number_connected_components(self.graph)
-        return {"metrics": metrics, "notes": sampling_notes(self.config.n_agents)}
+        greedy = self.play_greedily()
+        return {"metrics": self.final_metrics(self.log[: self.position], greedy, self.graph), "notes": self.notes()}
+
+    def final_metrics(self, rounds: Array, greedy: Array | None, graph: nx.Graph) -> dict[str, float]:
+        """Return the metrics of one population's training and frozen play."""
+        metrics = self.analysis(rounds).metrics()
+        variants = {"published": self.analysis(rounds, "published")}
+        if greedy is not None:
+            variants["greedy"] = self.analysis(greedy)
+        for variant, analysis in variants.items():
+            metrics.update({f"{variant}_{name}": value for name, value in analysis.metrics().items()})
+        return metrics | {"n_components": nx.number_connected_components(graph)}
+
+    def notes(self) -> list[str]:
+        """Return what a reader of the metrics should know."""
+        return sampling_notes(self.config.n_agents)
 
     @override
     def records(self) -> dict[str, Any]:

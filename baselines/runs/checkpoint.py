@@ -14,14 +14,9 @@ from baselines.agent import grouped, prefixed
 from baselines.runs import folder as layout
 from baselines.runs.files import DamagedFile, read_arrays, write_arrays
 from baselines.runs.trainer import Trainer
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, columns_of
 
 Curves = dict[str, list[float]]
-
-
-def columns_of(rounds: Array) -> dict[str, Array]:
-    """Return a structured array's fields by name."""
-    return {name: rounds[name] for name in rounds.dtype.names or ()}
 
 
 class Checkpoints:

@@ -12,6 +12,7 @@ import numpy as np
 
 from netcomm_env.core.options import Options
 from netcomm_env.graphs import graph_as_dict
+from pattern_env.patterns import PatternSet
 
 CODE = "$code"
 """Marks a setting that was a function. Only its name is kept, and a folder never causes an import."""
@@ -35,6 +36,8 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, nx.Graph):
         return graph_as_dict(value)
+    if isinstance(value, PatternSet):
+        return plain(value.values)
     if isinstance(value, Options):
         return plain(value.as_dict())
     if isinstance(value, Mapping):

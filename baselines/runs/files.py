@@ -1,7 +1,9 @@
 """Files that are written whole or not at all, and folders that one command uses at a time."""
 
+import itertools
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -86,3 +88,10 @@ def locked(folder: Path) -> Iterator[None]:
         raise ValueError(f"{folder} is in use by another command: wait for it, or choose another") from None
     with lock:
         yield
+
+
+def new_folder(name: str) -> Path:
+    """Return `runs/<name>`, with a number if that is taken."""
+    name = re.sub(r"[^\w.-]", "-", name)
+    candidates = (Path("runs", name + (f"-{number}" if number > 1 else "")) for number in itertools.count(1))
+    return next(folder for folder in candidates if not folder.exists())

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from baselines.runs import folder as layout
-from baselines.runs.checkpoint import Checkpoints, Curves, columns_of
+from baselines.runs.checkpoint import Checkpoints, Curves
 from baselines.runs.encoding import plain
 from baselines.runs.files import write_arrays, write_json, write_whole
 from baselines.runs.folder import Run
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
+from netcomm_env.core.arrays import Array
 from netcomm_env.core.events import EventFile, png
 
 KEEPABLE = ("log", "checkpoint", "pictures", "csv")
@@ -44,6 +45,8 @@ def _train(trainer: Trainer, recording: "Recording", watcher: Watcher | None, in
     rounds, points = trainer.plan.rounds, trainer.plan.curve_points
     stride = 1
     latest: dict[str, float] = {}
+    if watcher:
+        watcher(trainer.position, latest)
     while trainer.position < rounds:
         next_point = -(-(trainer.position * points // rounds + 1) * rounds // points)
         before, start = time.perf_counter(), trainer.position
@@ -145,13 +148,10 @@ class OnDisk(Recording):
     def finish(self) -> dict[str, Any]:
         """Write the final files, and return the summary."""
         trainer, folder = self.trainer, self._folder
-        log = None if trainer.log is None else columns_of(trainer.log[: trainer.position])
-        if log is not None and "log" in self._keep:
-            write_arrays(folder / layout.LOG, log)
-        if log is not None and "csv" in self._keep:
-            import pandas as pd
-
-            write_whole(folder / layout.CSV_LOG, pd.DataFrame(log).to_csv(index=False).encode())
+        if "log" in self._keep:
+            write_arrays(folder / layout.LOG, trainer.final_log())
+        if "csv" in self._keep:
+            write_whole(folder / layout.CSV_LOG, _as_csv(trainer.final_log()))
         if "checkpoint" in self._keep:
             seconds = time.perf_counter() - self.started
             self._checkpoints.save(self.curves, seconds, with_log="log" not in self._keep)
@@ -170,3 +170,12 @@ class OnDisk(Recording):
         if "checkpoint" not in self._keep or "log" in self._keep:
             shutil.rmtree(folder / layout.LOG_PARTS, ignore_errors=True)
         return summary
+
+
+def _as_csv(log: dict[str, Array]) -> bytes:
+    import pandas as pd
+
+    flat: dict[str, Array] = {}
+    for name, column in log.items():
+        flat |= {name: column} if column.ndim == 1 else {f"{name}_{at}": part for at, part in enumerate(column.T)}
+    return str(pd.DataFrame(flat).to_csv(index=False)).encode()

@@ -82,7 +82,7 @@ def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Pl
         raise ValueError(f"the parameter {clashes[0]!r} of {name} is already an option of {env}: rename it")
     refuse_unknown(options, shared + algorithm.options.names(), f"{env} and {name}")
 
-    given = dict(options)
+    given = {**algorithm.env_defaults, **options}
     if "max_cycles" in given:
         if "rounds" in given:
             raise ValueError("max_cycles is another name for rounds: give only one")

@@ -26,14 +26,19 @@ def progress_bar(title: str, total: int, shown: bool) -> Iterator[Watcher | None
         progress.TimeRemainingColumn(elapsed_when_finished=True),
         progress.TextColumn("{task.fields[note]}"),
     )
-    with progress.Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as bar:
-        task = bar.add_task(title, total=total, note="")
+    bar = progress.Progress(*columns, console=Console(stderr=True), refresh_per_second=4)
+    task = bar.add_task(title, total=total, note="")
 
-        def move(position: int, latest: dict[str, float]) -> None:
-            note = f"reward {latest['reward']:.3f}" if "reward" in latest else ""
-            bar.update(task, completed=min(position, total), note=note)
+    def move(position: int, latest: dict[str, float]) -> None:
+        note = f"reward {latest['reward']:.3f}" if "reward" in latest else ""
+        bar.update(task, completed=min(position, total), note=note)
+        bar.start()  # Not before, so that a refusal is the only line shown.
 
+    try:
         yield move
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, columns_of
 from netcomm_env.core.options import Options
 
 if TYPE_CHECKING:
@@ -51,6 +51,11 @@ class Trainer(ABC):
     def pictures(self) -> dict[str, "Figure"]:
         """Return the pictures of the trained agents, by name."""
 
+    def final_log(self) -> dict[str, Array]:
+        """Return the rounds that the run folder keeps, as columns."""
+        assert self.log is not None
+        return columns_of(self.log[: self.position])
+
     def records(self) -> dict[str, Any]:
         """Return further JSON files for the run folder, by name."""
         return {}
@@ -75,6 +80,8 @@ class Algorithm:
     agent: str | Callable[..., Any]
     """A function of (seat, options) that makes one agent."""
     rounds: int
+    env_defaults: Mapping[str, Any] = field(default_factory=dict)
+    """Environment options that this learner needs, unless the user gives others."""
 
     def trainer_class(self, options: Options) -> type[Trainer]:
         """Return the class that trains with these options."""

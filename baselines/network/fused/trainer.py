@@ -6,13 +6,13 @@ import networkx as nx
 import numpy as np
 from typing_extensions import override
 
-from baselines.agent import grouped, prefixed
+from baselines.agent import agent_generator, grouped, prefixed
 from baselines.network.fused.lanes import aligned_zeros, padded
 from baselines.network.fused.learner import Population, Settings
 from baselines.network.fused.mlp import named_views, new_workspace
 from baselines.network.fused.rounds import Stage, play_rounds
 from baselines.network.options import DQNOptions
-from baselines.network.seats import agent_generator, glorot_weights
+from baselines.network.seats import glorot_weights
 from baselines.network.trainer import NetworkTrainer
 from baselines.runs.plan import Plan
 from netcomm_env.batch import Batch

@@ -1,0 +1,91 @@
+"""Every metric of a log of rounds, in one dictionary."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netcomm_env.core.arrays import Array, mean_of_known
+from netcomm_env.core.options import checked
+from pattern_env.curves import absolute_error, as_numbers, curves_through, wavelet_distance
+from pattern_env.gp import COMPONENTS, GRAMMAR
+from pattern_env.metrics import language
+from pattern_env.metrics.messages import as_integers
+
+_DIMENSIONS = {"score": 1, "reward": 1, "kind": 1, "structure": 1, "pattern": 2, "x": 2, "y": 2, "message": 2}
+
+
+def evaluate(rounds: Mapping[str, ArrayLike], *, vocab_size: int = 8, window: int = 2000) -> dict[str, float]:
+    """Return the metrics of the last `window` rounds. The keys are always the same; one with no data is NaN.
+
+    `rounds` maps these names to arrays:
+
+    - `pattern` (n, points): heights on the canvas, at evenly spaced x from 0 to 1
+    - `kind` (n,): 1 for compositional, 0 for spectral, -1 for unknown
+    - `structure` (n,): an index into `GRAMMAR`, or -1
+    - `message` (n, length): tokens, of which `vocab_size` ends a message; may be absent
+    - `x`, `y` (n, dots): the drawing, padded with NaN
+    - `score` (n,), and `reward` (n,): the score less the cost of tokens
+    """
+    log = _recent(rounds, checked("window", window, int, low=1))
+    score = log["score"]
+    kind, structure = (
+        as_integers("kind", log["kind"], -1, 1),
+        as_integers("structure", log["structure"], -1, len(GRAMMAR) - 1),
+    )
+    # Without messages, no round has a language to measure.
+    spoken = slice(None if "message" in log else 0)
+    messages = log.get("message", np.empty((0, 1)))
+    metrics = {
+        "reward": mean_of_known(log["reward"]),
+        "score": mean_of_known(score),
+        "score_compositional": mean_of_known(score[kind == 1]),
+        "score_spectral": mean_of_known(score[kind == 0]),
+        **{f"score_structure/{name}": mean_of_known(score[structure == index]) for index, name in enumerate(GRAMMAR)},
+        **_errors(log["pattern"], log["x"], log["y"]),
+        **_language(messages, log["pattern"][spoken], structure[spoken], vocab_size),
+    }
+    return {name: float(value) for name, value in metrics.items()}
+
+
+def _recent(rounds: Mapping[str, ArrayLike], window: int) -> dict[str, Array]:
+    if missing := [name for name in _DIMENSIONS if name not in rounds and name != "message"]:
+        raise ValueError(f"the rounds have no column {missing[0]!r}: they need {', '.join(_DIMENSIONS)}")
+    log, count = {}, np.size(rounds["score"])
+    for name, dimensions in _DIMENSIONS.items():
+        if name in rounds:
+            column = rounds[name]
+            # A long log is cut before it is converted.
+            column = column if isinstance(column, np.ndarray) else as_numbers(name, column)
+            if column.shape[:1] != (count,) or (count and column.ndim != dimensions):
+                expected = f"({count},)" if dimensions == 1 else f"({count}, any)"
+                raise ValueError(f"the column {name!r} must have shape {expected}, a row a score, not {column.shape}")
+            log[name] = as_numbers(name, column[-window:]) if count else np.empty((0, 1)[:dimensions])
+    if log["x"].shape != log["y"].shape:
+        raise ValueError(f"x and y must have equally many dots, not {log['x'].shape[1]} and {log['y'].shape[1]}")
+    return log
+
+
+def _errors(patterns: Array, x: Array, y: Array) -> dict[str, float]:
+    distances = {"absolute_error": absolute_error, "wavelet_distance": wavelet_distance}
+    drawn = (~np.isnan(x + y)).any(1)
+    if not drawn.any():
+        return dict.fromkeys(distances, np.nan)
+    curves = curves_through(x[drawn], y[drawn], np.linspace(0, 1, patterns.shape[1]))
+    return {name: distance(patterns[drawn], curves).mean() for name, distance in distances.items()}
+
+
+def _language(messages: Array, patterns: Array, structures: Array, vocab_size: int) -> dict[str, float]:
+    known = structures >= 0
+    described = messages[known], language.components_of(structures[known])
+    bits = language.information(*described, vocab_size=vocab_size)
+    return {
+        "message_length": language.message_length(messages, vocab_size=vocab_size),
+        "message_entropy": language.message_entropy(messages, vocab_size=vocab_size),
+        "lexical_diversity": language.lexical_diversity(messages, vocab_size=vocab_size),
+        "topographic_similarity": language.topographic_similarity(*described, vocab_size=vocab_size),
+        "topographic_similarity_curves": language.topographic_similarity(messages, patterns, vocab_size=vocab_size),
+        "positional_disentanglement": language.positional_disentanglement(*described, vocab_size=vocab_size),
+        "bag_disentanglement": language.bag_disentanglement(*described, vocab_size=vocab_size),
+        **{f"information_{component}": value for component, value in zip(COMPONENTS, bits, strict=True)},
+    }

@@ -38,7 +38,7 @@ def fit(model: str, x: ArrayLike, y: ArrayLike, *, restarts: int = RESTARTS, see
     """Fit `model` to `y` (n,) at `x` (n,), in any units and order, for n from 5 to 1,000.
 
     `model` is a name in `GRAMMAR`, "spectral", "matern12", "matern32", "matern52" or "matern-inf". The
-    likelihood is climbed from 1 + `restarts` starts, which `seed` chooses.
+    likelihood is climbed from 1 + `restarts` starts that `seed` chooses, and from a few that the data suggest.
     """
     return _fit_all([look_up("model", model, MODELS)], x, y, restarts, seed)[model]
 

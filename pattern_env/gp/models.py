@@ -11,6 +11,9 @@ from functools import cached_property, partial, reduce
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
+from netcomm_env.core.arrays import Array
 from pattern_env.gp.kernels import RBF, Kernel, Linear, Matern, Periodic, SpectralMixture
 
 COMPONENTS = ("L", "P", "R")
@@ -32,12 +35,18 @@ class Parameter(NamedTuple):
     x_power: int = 0
     """The power of the unit of x in the parameter's unit."""
 
+    def draw(self, rng: np.random.Generator, count: int) -> Array:
+        """Return `count` typical values: uniform for an offset, otherwise log-uniform."""
+        (low, high), uniform = self.typical, rng.random(count)
+        return np.asarray(low + (high - low) * uniform if self is OFFSET else low * (high / low) ** uniform)
+
 
 NOISE = Parameter("noise", (1e-6, 2.0), (1e-4, 0.1))
 VARIANCE = Parameter("variance", (1e-10, 1e3), (0.05, 2.0))
 OFFSET = Parameter("offset", (-10.0, 11.0), (-0.2, 1.2), 1)
 LENGTH = Parameter("length", (1e-3, 1e3), (0.03, 0.5), 1)
-PERIOD = Parameter("period", (1e-3, 1.0), (0.1, 0.7), 1)
+# A cycle that never repeats would be any smooth curve, and P could pass for R.
+PERIOD = Parameter("period", (1e-3, 2 / 3), (0.1, 0.6), 1)
 WIDTH = Parameter("width", (0.1, 1e3), (0.6, 2.0))
 FREQUENCY = Parameter("frequency", (1e-2, 1e3), (0.3, 8.0), -1)
 BANDWIDTH = Parameter("bandwidth", (1e-3, 1e2), (0.3, 3.0), -1)

@@ -1,7 +1,7 @@
 """The search for a model's best parameters, in standard units.
 
 The likelihood has many peaks, above all in the period. So many guesses are scored cheaply, and only the best are
-climbed. Guesses come from the periodogram, from the best fits of simpler structures, and at random.
+climbed. Guesses come from the periodogram, a sweep of periods, the best fits of simpler structures, and chance.
 """
 
 import zlib
@@ -27,9 +27,11 @@ from pattern_env.gp.models import (
 )
 from pattern_env.gp.objective import Objective
 
+CLIMB_OPTIONS = {"ftol": 1e-6, "maxfun": 300, "maxcor": 20}
 _GUESSES_PER_CLIMB = 12
 _SPECTRAL_PEAKS = 3
-_TOLERANCE = 1e-6
+_SWEPT_PERIODS = np.geomspace(1 / 8, PERIOD.bounds[1], 60)
+_SWEPT_WIDTH = 0.8
 # The values at which a component has the least effect on a structure.
 _NEUTRAL = {
     VARIANCE: VARIANCE.bounds[0],
@@ -71,22 +73,36 @@ class Search:
                 for row, guess in enumerate(guesses):
                     self._inherit(model, guess, simpler[row % len(simpler)])
             peaks.append(self._climb(model, self._most_likely(model, guesses)))
+        if PERIOD in model.parameters:
+            peaks.append(self._climb(model, self._most_likely(model, self._sweep(model, simpler))))
+            peaks.append(self._climb(model, self._most_likely(model, _shorter_cycles(model, _highest(peaks).values))))
         for name in simpler:
-            if self.best(name).log_likelihood > max(peak.log_likelihood for peak in peaks):
+            if self.best(name).log_likelihood > _highest(peaks).log_likelihood:
                 peaks.append(self._climb(model, self._most_likely(model, self._embedded(model, name)[None])))
-        return max(peaks, key=lambda peak: peak.log_likelihood)
+        return _highest(peaks)
 
     def _guesses(self, model: Model, rng: np.random.Generator) -> Array:
         columns = []
         for parameter in model.parameters:
-            low, high = parameter.typical
-            uniform = rng.random(_GUESSES_PER_CLIMB)
-            column = low + (high - low) * uniform if parameter is OFFSET else low * (high / low) ** uniform
+            column = parameter.draw(rng, _GUESSES_PER_CLIMB)
             if parameter in (PERIOD, FREQUENCY):
                 hints = rng.permutation(self._periods)[: _GUESSES_PER_CLIMB // 2] ** parameter.x_power
                 column[rng.permutation(len(column))[: len(hints)]] = hints
             columns.append(column.clip(*self._bounds(parameter)))
         return np.column_stack(columns)
+
+    def _sweep(self, model: Model, simpler: list[str]) -> Array:
+        """Return guesses that differ only in the period. They find cycles that slow changes hide in a periodogram."""
+        values = np.array([np.mean(parameter.typical) for parameter in model.parameters])
+        for name in simpler:
+            if "P" not in name:
+                self._inherit(model, values, name)
+        # Fitted without P, a length shrinks to follow the cycles. Longer, it leaves them for P to explain.
+        values[[parameter is LENGTH for parameter in model.parameters]] *= 2
+        values[model.parameters.index(WIDTH)] = _SWEPT_WIDTH
+        guesses = np.tile(values, (len(_SWEPT_PERIODS), 1))
+        guesses[:, model.parameters.index(PERIOD)] = _SWEPT_PERIODS.clip(*self._bounds(PERIOD))
+        return guesses
 
     @cached_property
     def _periods(self) -> Array:
@@ -156,9 +172,19 @@ class Search:
             jac=True,
             method="L-BFGS-B",
             bounds=to_point(bounds).T,
-            options={"ftol": _TOLERANCE, "maxfun": 300, "maxcor": 20},
+            options=CLIMB_OPTIONS,
         )
         return Peak(-result.fun * count, to_values(result.x))
+
+
+def _highest(peaks: list[Peak]) -> Peak:
+    return max(peaks, key=lambda peak: peak.log_likelihood)
+
+
+def _shorter_cycles(model: Model, values: Array) -> Array:
+    """Return guesses with a half, a third and a quarter of the period: any multiple of the true one is a peak."""
+    powers = np.array([{PERIOD: -1.0, WIDTH: 1.0}.get(parameter, 0.0) for parameter in model.parameters])
+    return np.asarray(values * np.array([[2], [3], [4]]) ** powers)
 
 
 def _step(parameter: Parameter, value: float) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from netcomm_env.core.arrays import Array
-from pattern_env.gp import MIN_POINTS
+from pattern_env.gp import MAX_POINTS, MIN_POINTS
 
 MAX_LENGTH = 1_000_000
 """The most points that one series may have."""
@@ -37,3 +37,25 @@ def resample(series: Array, n_points: int) -> Array:
     half_width = (at[1] - x[1]) / 2
     left, right = np.clip(at - half_width, 0, 1), np.clip(at + half_width, 0, 1)
     return np.asarray((area(right) - area(left)) / (right - left))
+
+
+def is_even(times: Array) -> bool:
+    """Tell whether `times`, in their order, are evenly spaced but for rounding or the lengths of months."""
+    if len(times) < 3:
+        return True
+    even, step = np.linspace(times[0], times[-1], len(times), retstep=True)
+    return bool(np.abs(times - even).max() <= 0.15 * abs(step))
+
+
+def evenly_spaced(times: Array, values: Array) -> Array:
+    """Return `values` (length,) oldest first, joined by straight lines where their distinct `times` are uneven."""
+    order = np.argsort(times)
+    times, values = times[order], values[order]
+    if is_even(times):
+        return values
+    steps = (times - times[0]) / np.diff(times).min()
+    if steps[-1] < MAX_LENGTH and np.allclose(steps, np.rint(steps), rtol=0, atol=1e-6):
+        count = round(steps[-1]) + 1  # An even series with gaps, such as weekends.
+    else:
+        count = min(max(10 * len(times), MAX_POINTS), MAX_LENGTH)
+    return np.asarray(np.interp(np.linspace(times[0], times[-1], count), times, values))

@@ -1,0 +1,119 @@
+"""The options of the pattern game."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
+
+from typing_extensions import override
+
+from netcomm_env.core.options import Options, look_up, option, refuse_unknown, unknown
+from pattern_env import rewards
+from pattern_env.patterns import PatternSet, from_series, read_series
+
+Kind = Literal["mixed", "compositional", "spectral"]
+MIN_FREE_DOTS = 5
+
+KINDS: dict[str, Kind] = {"pattern-v0": "mixed", "compositional-v0": "compositional", "spectral-v0": "spectral"}
+SUMMARIES = {
+    "pattern-v0": "Half compositional patterns, half spectral.",
+    "compositional-v0": "Patterns from the grammar of lines, waves and smooth curves.",
+    "spectral-v0": "Patterns from spectral mixtures.",
+}
+
+
+@dataclass(frozen=True)
+class PatternOptions(Options):
+    """Where patterns come from."""
+
+    n_points: int = option(100, "Points in a pattern.", low=8, high=512)
+    split: Literal["train", "test"] = option("train", "Deal training patterns, or the test set in order.")
+    n_patterns: int = option(32_768, "Size of the generated training set.", low=2, high=2**20)
+    pattern_seed: int = option(0, "Seed of the generated training set. The test set is fixed.", low=0)
+    matched: bool = option(False, "Match the two classes on spectral entropy and wavelet distance.")
+    patterns: Any = option(None, "Your own series: an array with one a row, or the path of a CSV.")
+    test_patterns: Any = option(None, "Your own series to test on. Without it, your patterns are both sets.")
+
+    @override
+    def check(self) -> None:
+        for name in ("patterns", "test_patterns"):
+            # A file is read now, so that a run records the numbers and does not depend on the file.
+            if isinstance(source := getattr(self, name), str | os.PathLike):
+                object.__setattr__(self, name, read_series(source))
+            self.own(name)
+        if self.matched and self.patterns is not None:
+            raise ValueError("matched applies to generated patterns, not to your own")
+
+    def own(self, name: str) -> PatternSet | None:
+        """Return the user's `patterns` or `test_patterns` as a set, if they gave any."""
+        source = getattr(self, name)
+        if isinstance(source, PatternSet):
+            if (points := source.values.shape[1]) != self.n_points:
+                raise ValueError(f"{name} have {points} points, but n_points is {self.n_points}: set it to {points}")
+            return source
+        return None if source is None else from_series(source, n_points=self.n_points)
+
+
+@dataclass(frozen=True)
+class GameOptions(Options):
+    """The rules."""
+
+    vocab_size: int = option(8, "Number of different tokens.", low=1, high=1024)
+    message_length: int = option(6, "Tokens in a message.", low=1, high=64)
+    n_dots: int = option(21, "Dots in a drawing.", low=2, high=256)
+    stepwise: bool = option(False, "One token, then one dot, a step, with Discrete actions.")
+    n_heights: int = option(9, "Heights that a stepwise dot can have, from 0.1 to 0.9.", low=2, high=1024)
+    free_drawing: bool = option(False, "One dot a step, anywhere: the action is (x, y, stop).")
+    dot_rewards: bool = option(False, "Pay for each dot what it adds to the score.")
+    length_cost: float = option(0.0, "Cost of a token. Above 0, token vocab_size ends a message.", low=0)
+    message_noise: float = option(0.0, "Chance that a token is replaced by a random one.", low=0, high=1)
+    view_noise: float = option(0.0, "Standard deviation of noise on what the describer sees.", low=0)
+    reward: Any = option("gp", f"One of {', '.join(rewards.NAMES)}; or a function of (pattern, x, y).")
+    max_cycles: int = option(1, "Rounds in an episode.", low=1)
+
+    @override
+    def check(self) -> None:
+        if not callable(self.reward) and self.reward not in rewards.NAMES:
+            raise ValueError(unknown("reward", self.reward, rewards.NAMES))
+        if self.dot_rewards and not (self.stepwise or self.free_drawing):
+            raise ValueError("dot_rewards needs dots that come one at a time: set stepwise or free_drawing")
+        if self.free_drawing and self.n_dots < MIN_FREE_DOTS:
+            raise ValueError(f"free_drawing takes at least {MIN_FREE_DOTS} dots, but n_dots is {self.n_dots}")
+
+
+@dataclass(frozen=True)
+class Config:
+    """Everything that defines one environment."""
+
+    DEFAULT_ROUNDS: ClassVar[int] = 100_000
+    id: str
+    kind: Kind
+    supply: PatternOptions
+    game: GameOptions
+
+    @staticmethod
+    def option_classes(id: str) -> tuple[type[Options], ...]:
+        """Return the classes that hold the options of `id`."""
+        look_up("environment", id, SUMMARIES)
+        return PatternOptions, GameOptions
+
+    @classmethod
+    def of(cls, id: str, /, **options: Any) -> "Config":
+        """Check `options` and return the configuration."""
+        refuse_unknown(options, [name for part in cls.option_classes(id) for name in part.names()], id)
+        config = cls(id, KINDS[id], PatternOptions.take(options), GameOptions.take(options))
+        if config.supply.matched and config.kind != "mixed":
+            raise ValueError(f"matched needs both classes, and {id} has one: use pattern-v0")
+        return config
+
+    @property
+    def n_agents(self) -> int:
+        """The number of describers, which is also that of drawers."""
+        return 1
+
+    def changed(self, **rules: Any) -> "Config":
+        """Return this configuration with other `GameOptions`."""
+        return replace(self, game=replace(self.game, **rules))
+
+    def settings(self) -> dict[str, Any]:
+        """Return every option by name."""
+        return {**self.supply.as_dict(), **self.game.as_dict()}

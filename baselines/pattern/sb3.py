@@ -1,0 +1,146 @@
+"""Stock SB3 learners in one role of the Gymnasium view, with the codebook in the other."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
+from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.dqn.policies import DQNPolicy
+from typing_extensions import override
+
+from baselines.agent import PlayOnly, Seat
+from baselines.pattern.codebook import CodebookPlayer, CodebookTrainer
+from baselines.pattern.options import RoleOptions
+from baselines.runs.plan import Plan
+from baselines.torch_tools import checked_device, isolated, module_state, restore_module
+from netcomm_env.core import streams
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.single import GymView
+from pattern_env.rules import ROLES
+from pattern_env.table import Table
+
+
+class SB3Player(PlayOnly):
+    """An SB3 policy. Its Box actions are centred on 0, as SB3 expects, and are moved onto the canvas."""
+
+    def __init__(self, policy: BasePolicy) -> None:
+        self.policy = policy
+
+    @override
+    def act(self, observation: Array) -> Any:
+        return self.act_batch(observation[None])[0]
+
+    def act_batch(self, observations: Array) -> Array:
+        """Return the greedy action for each row."""
+        actions = self.policy.predict(observations, deterministic=True)[0]
+        return (actions + 1) / 2 if actions.dtype.kind == "f" else actions
+
+    def state(self) -> dict[str, Array]:
+        """Return the weights."""
+        return module_state(self.policy)
+
+    @override
+    def restore(self, state: Mapping[str, Array]) -> None:
+        restore_module(self.policy, state)
+
+
+def _player(policy_class: Any, seat: Seat, options: RoleOptions) -> PlayOnly:
+    if not seat.name.startswith(options.role):
+        return CodebookPlayer(seat, options)
+    actions = seat.action_space
+    if isinstance(actions, gymnasium.spaces.Box):
+        actions = gymnasium.spaces.Box(-1, 1, actions.shape, np.float32)
+    with isolated():
+        return SB3Player(policy_class(seat.observation_space, actions, lambda _: 0.0, list(options.hidden_sizes)))
+
+
+def ppo_player(seat: Seat, options: RoleOptions) -> PlayOnly:
+    """Return the player of a seat in a PPO run."""
+    return _player(ActorCriticPolicy, seat, options)
+
+
+def dqn_player(seat: Seat, options: RoleOptions) -> PlayOnly:
+    """Return the player of a seat in a DQN run."""
+    return _player(DQNPolicy, seat, options)
+
+
+class RoleTrainer(CodebookTrainer):
+    """Counts the episodes of several Gymnasium views as rounds."""
+
+    n_games = 16
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        super().advance(0)
+        self.position = 0
+        options: RoleOptions = plan.learner
+        shared = {
+            "learning_rate": options.learning_rate,
+            "seed": streams.key(plan.seed, streams.Stream.LEARNERS) % 2**31,
+            "device": checked_device(options.device),
+        }
+        self.model = self.new_model(DummyVecEnv([self._new_view] * self.n_games), list(options.hidden_sizes), shared)
+        self.model.set_logger(Logger(None, []))
+        self.agents[f"{options.role}_0"].policy = self.model.policy
+
+    @classmethod
+    @override
+    def isolation(cls) -> AbstractContextManager[Any]:
+        return isolated()
+
+    @abstractmethod
+    def new_model(self, env: DummyVecEnv, layers: list[int], shared: dict[str, Any]) -> Any:
+        """Return the SB3 model."""
+
+    @override
+    def advance(self, until: int) -> None:
+        while self.position < until:
+            self.model.learn(64 * self.n_games, self._count_rounds, reset_num_timesteps=False)
+
+    def _count_rounds(self, variables: dict[str, Any], _: Any) -> bool:
+        self.position += int(variables["dones"].sum())
+        return self.position < self.plan.rounds
+
+    def _new_view(self) -> gymnasium.Env[Any, Any]:
+        table = Table(self.config.changed(max_cycles=1), self.training)
+        view = GymView(table, ROLES.index(self.plan.learner.role), self.agents, None, {})
+        if isinstance(view.action_space, gymnasium.spaces.Box):
+            return gymnasium.wrappers.RescaleAction(view, np.float32(-1), np.float32(1))
+        return view
+
+
+class PPOTrainer(RoleTrainer):
+    """`--algo sb3-ppo`."""
+
+    @override
+    def new_model(self, env: DummyVecEnv, layers: list[int], shared: dict[str, Any]) -> PPO:
+        network = {"net_arch": layers, "log_std_init": -1.5}
+        return PPO("MlpPolicy", env, n_steps=64, batch_size=256, n_epochs=4, gamma=1, policy_kwargs=network, **shared)
+
+
+class DQNTrainer(RoleTrainer):
+    """`--algo sb3-dqn`."""
+
+    @override
+    def new_model(self, env: DummyVecEnv, layers: list[int], shared: dict[str, Any]) -> DQN:
+        steps = self.rules.n_dots if self.plan.learner.role == "drawer" else self.rules.message_length
+        model = DQN(
+            "MlpPolicy",
+            env,
+            buffer_size=30_000,
+            batch_size=128,
+            gamma=1,
+            train_freq=1,
+            n_steps=steps,  # The target is then the drawing's score itself.
+            policy_kwargs={"net_arch": layers},
+            **shared,
+        )
+        # SB3's own schedule would start again at each call of `learn`.
+        model.exploration_schedule = lambda _: max(0.05, 1 - 3 * self.position / self.plan.rounds)
+        return model

@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+import torch
+
+import baselines
+import pattern_env
+from baselines.pattern import references
+from baselines.pattern.gumbel import GumbelTrainer
+from baselines.runs.plan import make_plan
+
+# Short runs at a higher learning rate. The figures of full runs are in docs/baselines.md.
+QUICK = {
+    "codebook": ({}, 0.75),
+    "gumbel": ({"rounds": 100_000, "learning_rate": 0.003}, 0.7),
+    "reinforce": ({"rounds": 300_000, "learning_rate": 0.002}, 0.5),
+    "dqn": ({"rounds": 300_000, "learning_rate": 0.002}, 0.2),
+    "sb3-ppo": ({"rounds": 20_000, "learning_rate": 0.003}, 0.3),
+    "sb3-dqn": ({"rounds": 4000, "role": "describer", "message_length": 1}, 0.15),
+}
+
+
+class Averager:
+    """A describer that says whether the pattern rises, and a drawer that climbs towards better drawings."""
+
+    explore = True
+
+    def __init__(self, seat):
+        self.rng, self.describes = seat.rng, seat.name.startswith("describer")
+        self.drawings = np.full((2, 2), 0.5)
+
+    def act(self, observation):
+        if self.describes:
+            return np.array([int(observation[50:].mean() > observation[:50].mean())])
+        return np.clip(self.drawings[observation.argmax()] + self.explore * self.rng.normal(0, 0.2, 2), 0, 1)
+
+    def learn(self, transition):
+        if not self.describes:
+            drawing = self.drawings[transition.observation.argmax()]
+            drawing += 0.3 * transition.reward * (transition.action - drawing)
+
+
+@pytest.mark.parametrize("algo", QUICK)
+def test_each_learner_closes_the_gap_only_through_the_channel(algo, tmp_path):
+    options, least = QUICK[algo]
+    run = baselines.train("pattern-v0", algo, out=tmp_path, curve_points=1, keep=["log"], **options)
+    metrics = run.metrics
+    assert metrics["gap_closed"] >= least
+    assert metrics["muted_reward"] <= metrics["blind_reward"] + 0.02
+    assert 0.1 < metrics["blind_reward"] < 0.25 and metrics["copy_reward"] > 0.9
+
+    form = {name: run.config["settings"][name] for name in ("stepwise", "message_length")}
+    env = pattern_env.wrappers.RecordMetrics(pattern_env.make("pattern-v0", split="test", max_cycles=20, **form))
+    list(pattern_env.play(env, baselines.load(tmp_path), seed=0))
+    assert env.log["reward"] == pytest.approx(run.log()["reward"][:20], abs=1e-4)
+
+
+def test_a_users_own_agents_learn():
+    run = baselines.train("pattern-v0", Averager, rounds=1500, vocab_size=2, message_length=1, n_dots=2, curve_points=1)
+    assert run.metrics["reward"] > max(run.metrics["muted_reward"] * 1.3, 0.02)
+
+
+def test_the_differentiable_score_is_the_gp_reward():
+    trainer = GumbelTrainer(make_plan("pattern-v0", "gumbel", 0, {}))
+    patterns = trainer.testing.patterns.values[:50]
+    heights = np.random.default_rng(0).random((50, 21), np.float32)
+    found = trainer.score(torch.tensor(patterns), torch.tensor(heights)).clamp(min=0).numpy()
+    assert found == pytest.approx(trainer.testing.scorer.even(np.arange(50), heights), abs=1e-5)
+
+
+def test_the_blind_drawing_is_as_good_as_gradient_ascent_finds():
+    trainer = GumbelTrainer(make_plan("pattern-v0", "gumbel", 0, {}))
+    patterns = torch.tensor(trainer.training.patterns.values[:4096])
+    heights = torch.linspace(0.3, 0.7, 21).requires_grad_()
+    adam = torch.optim.Adam([heights], 0.02, maximize=True)
+    for _ in range(100):
+        adam.zero_grad()
+        trainer.score(patterns, heights[None]).clamp(min=0).mean().backward()
+        adam.step()
+    searched = references.blind_drawing(trainer.rules, trainer.training)
+    ours, theirs = (
+        references.scores_of(trainer.rules, trainer.testing, np.arange(1024), np.tile(drawing, (1024, 1))).mean()
+        for drawing in (searched, heights.detach().numpy())
+    )
+    assert ours > theirs - 0.01
+
+
+def test_a_cost_on_tokens_shortens_messages():
+    run = baselines.train("pattern-v0", "gumbel", rounds=100_000, length_cost=0.1, learning_rate=0.003, curve_points=1)
+    assert 0.5 < run.metrics["message_length"] < 4
+    assert run.metrics["reward"] == pytest.approx(run.metrics["score"] - 0.1 * run.metrics["message_length"])
+
+
+def test_a_run_on_own_series_says_what_it_was_tested_on_and_outlives_the_file(tmp_path, command):
+    series = tmp_path / "series.csv"
+    series.write_text("month,sales\n" + "".join(f"{month},{month % 7 + month / 3}\n" for month in range(40)))
+    status, output, _ = command(
+        "train", "pattern-v0", "--algo", "codebook", "--patterns", series, "--out", tmp_path / "run"
+    )
+    series.unlink()
+    assert status == 0 and "training series themselves" in output
+    assert set(baselines.load(tmp_path / "run")) == {"describer_0", "drawer_0"}
+    assert (tmp_path / "run" / "pictures" / "gallery.png").exists()
+
+
+def test_gumbel_refuses_a_reward_that_it_cannot_follow():
+    with pytest.raises(ValueError, match="gp reward"):
+        baselines.train("pattern-v0", "gumbel", reward="absolute")

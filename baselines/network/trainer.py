@@ -13,6 +13,7 @@ from baselines.runs.trainer import Trainer
 from netcomm_env.config import Config
 from netcomm_env.core.arrays import Array
 from netcomm_env.metrics.estimators import Analysis, MetricOptions, sampling_notes
+from netcomm_env.metrics.structure import graph_statistics
 from netcomm_env.metrics.tally import Log
 from netcomm_env.pictures import population_pictures
 from netcomm_env.rules import ROUND
@@ -64,7 +65,7 @@ class NetworkTrainer(Trainer):
             variants["greedy"] = self.analysis(greedy)
         for variant, analysis in variants.items():
             metrics.update({f"{variant}_{name}": value for name, value in analysis.metrics().items()})
-        return metrics | {"n_components": nx.number_connected_components(graph)}
+        return metrics | graph_statistics(graph)
 
     def notes(self) -> list[str]:
         """Return what a reader of the metrics should know."""

@@ -1,39 +1,75 @@
 """Information measures on tables of counts. Each gives NaN where a table is empty."""
 
+import math
+
 import numpy as np
 
-from netcomm_env.core.arrays import Array, shares
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.compiling import compiled
 
 
 def entropy(counts: Array) -> Array:
     """Return the entropy in bits along the last axis."""
-    p = shares(counts)
-    return np.asarray(0.0 - (p * np.log2(np.where(p > 0, p, 1.0))).sum(-1))
+    out = np.empty(counts.shape[:-1])
+    _entropies(_rows(counts), out.reshape(-1))
+    return out
 
 
 def mutual_information(joint: Array) -> Array:
     """Return the mutual information in bits between the last two axes."""
-    together = entropy(joint.reshape(*joint.shape[:-2], joint.shape[-2] * joint.shape[-1]))
-    return np.asarray(np.maximum(entropy(joint.sum(-1)) + entropy(joint.sum(-2)) - together, 0.0))
+    return _information(joint)[0]
 
 
 def consistency(joint: Array, *, when_constant: float = 0.0) -> Array:
     """Return the mutual information of the last two axes over the mean of their entropies, in [0, 1]."""
-    mean_entropy = (entropy(joint.sum(-1)) + entropy(joint.sum(-2))) / 2
-    with np.errstate(invalid="ignore", divide="ignore"):
-        ratio = np.minimum(mutual_information(joint) / mean_entropy, 1.0)
-    return np.where(mean_entropy == 0, when_constant, ratio)
+    shared, apart = _information(joint)
+    is_constant = apart == 0
+    return np.where(is_constant, when_constant, np.minimum(2 * shared / (apart + is_constant), 1.0))
 
 
 def js_divergence(first: Array, second: Array) -> Array:
     """Return the Jensen–Shannon divergence in bits along the last axis: exactly 0 for equal shares."""
-    p, q = np.broadcast_arrays(shares(first), shares(second))
-    middle = (p + q) / 2
-    with np.errstate(invalid="ignore", divide="ignore"):
-        terms = sum(side * np.log2(np.where(side > 0, side / middle, 1.0)) for side in (p, q))
-    return np.asarray(np.maximum(np.sum(terms, axis=-1) / 2, 0.0))
+    if first.shape != second.shape:
+        first, second = np.broadcast_arrays(first, second)
+    out = np.empty(first.shape[:-1])
+    _divergences(_rows(first), _rows(second), out.reshape(-1))
+    return out
 
 
 def js_distance(first: Array, second: Array) -> Array:
     """Return the Jensen–Shannon distance along the last axis: the root of the divergence in nats."""
     return np.asarray(np.sqrt(js_divergence(first, second) * np.log(2)))
+
+
+def _information(joint: Array) -> tuple[Array, Array]:
+    """Return the mutual information of the last two axes, and the sum of their entropies."""
+    apart = entropy(joint.sum(-1)) + entropy(joint.sum(-2))
+    together = entropy(joint.reshape(*joint.shape[:-2], joint.shape[-2] * joint.shape[-1]))
+    return np.maximum(apart - together, 0.0), apart
+
+
+def _rows(counts: Array) -> Array:
+    return counts.astype(float, order="C").reshape(math.prod(counts.shape[:-1]), counts.shape[-1])
+
+
+# These two are compiled because a run measures its small tables thousands of times.
+@compiled
+def _entropies(rows: Array, out: Array) -> None:
+    for index in range(len(rows)):
+        total, bits = rows[index].sum(), 0.0
+        for count in rows[index]:
+            if count > 0:
+                bits -= count / total * math.log2(count / total)
+        out[index] = bits if total > 0 else math.nan
+
+
+@compiled
+def _divergences(first: Array, second: Array, out: Array) -> None:
+    for index in range(len(first)):
+        totals, bits = (first[index].sum(), second[index].sum()), 0.0
+        for column in range(first.shape[1]):
+            p, q = first[index, column] / totals[0], second[index, column] / totals[1]
+            for side in (p, q):
+                if side > 0:
+                    bits += side * math.log2(2 * side / (p + q))
+        out[index] = max(bits / 2, 0.0) if min(totals) > 0 else math.nan

@@ -60,6 +60,7 @@ def _instruction(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]]
             lambda context, a: typed(a),
             lambda context, a, b: typed(a, b),
             lambda context, a, b, c: typed(a, b, c),
+            lambda context, a, b, c, d: typed(a, b, c, d),
         ]
         return intrinsic(by_count[len(parameters) - 1])
 
@@ -71,9 +72,13 @@ def _call(builder: Any, name: str, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), arguments)
 
 
+def _lane_numbers(numbers: list[int]) -> Any:
+    return ir.Constant(ir.VectorType(_INT, LANES), numbers)
+
+
 def _spread(builder: Any, value: Any) -> Any:
     first = builder.insert_element(_ZERO, value, _INT(0))
-    return builder.shuffle_vector(first, _ZERO, ir.Constant(ir.VectorType(_INT, LANES), [0] * LANES))
+    return builder.shuffle_vector(first, _ZERO, _lane_numbers([0] * LANES))
 
 
 def _address(builder: Any, data: Any, index: Any) -> Any:
@@ -127,6 +132,26 @@ def flush(builder: Any, value: Any) -> Any:
     """`flush(lanes)`: 0 in place of values near the subnormal range, where arithmetic is far slower."""
     tiny = ir.Constant(_VECTOR, [2.0**-100] * LANES)
     return builder.select(builder.fcmp_ordered("<", _call(builder, "fabs", value), tiny), _ZERO, value)
+
+
+@_instruction(types.void, Array, types.UniTuple(types.intp, 2), Array, types.UniTuple(types.intp, 3))
+def transpose(builder: Any, target: Any, where_to: Any, source: Any, where_from: Any) -> None:
+    """`transpose(target, (i, stride), source, (j, stride, rows))`: a block of 16 x 16. Further rows count as 0."""
+    start, stride, count = cgutils.unpack_tuple(builder, where_from)
+    rows = []
+    for row in map(start.type, range(LANES)):
+        exists = builder.icmp_signed("<", row, count)
+        at = builder.select(exists, builder.add(start, builder.mul(row, stride)), start)
+        rows.append(builder.select(exists, builder.load(_address(builder, source, at), align=4), _ZERO))
+    half = LANES // 2
+    zips = [_lane_numbers([first + lane // 2 + lane % 2 * LANES for lane in range(LANES)]) for first in (0, half)]
+    for _ in range(4):  # Four perfect shuffles of the 256 values swap rows and columns.
+        rows = [builder.shuffle_vector(rows[row], rows[row + half], order) for row in range(half) for order in zips]
+    start, stride = cgutils.unpack_tuple(builder, where_to)
+    for row, value in enumerate(rows):
+        builder.store(
+            value, _address(builder, target, builder.add(start, builder.mul(start.type(row), stride))), align=4
+        )
 
 
 def _define_operator(symbol: Any, name: str) -> None:

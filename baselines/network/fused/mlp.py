@@ -7,7 +7,7 @@ is compiled in, so one compilation serves all.
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,14 +22,15 @@ from baselines.network.fused.lanes import (
     splat,
     sqrt,
     store,
+    transpose,
     where_positive,
 )
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.compiling import jitable
 
 LAYERS = 3
-TILE = 4
-"""Rows multiplied at once, so that four sums are in flight."""
+TILE = 5
+"""Rows multiplied at once: enough sums in flight to hide their latency, and half the default batch."""
 
 
 class Workspace(NamedTuple):
@@ -46,7 +47,7 @@ class Workspace(NamedTuple):
     errors: Array
     """Like `activations`: the loss's gradient at each layer's output. The caller fills the last."""
     transposed: Array
-    gradient: Array
+    """Sixteen rows of one layer, as columns."""
 
 
 def new_workspace(sizes: Sequence[int], rows: int) -> Workspace:
@@ -55,8 +56,8 @@ def new_workspace(sizes: Sequence[int], rows: int) -> Workspace:
     starts = np.cumsum([0, *((inputs + 1) * outputs for inputs, outputs in zip(sizes, columns, strict=False))])
     width = padded(max(sizes) + 1)
     batch = (LAYERS + 1, padded(rows, TILE), width)
-    scratch = aligned_zeros(*batch), aligned_zeros(*batch), aligned_zeros(LAYERS, width, width)
-    return Workspace(np.array(sizes), np.array(columns), starts, *scratch, aligned_zeros(width * width))
+    scratch = aligned_zeros(*batch), aligned_zeros(*batch), aligned_zeros(width, LANES)
+    return Workspace(np.array(sizes), np.array(columns), starts, *scratch)
 
 
 def named_views(space: Workspace, weights: Array) -> Mapping[str, Array]:
@@ -71,41 +72,22 @@ def named_views(space: Workspace, weights: Array) -> Mapping[str, Array]:
 
 
 @jitable
-def _multiply(
-    out: Array,
-    out_stride: int,
-    left: Array,
-    left_strides: tuple[int, int],
-    right: Array,
-    right_stride: int,
-    shape: tuple[int, int, int],
-) -> None:
-    """Set out = left @ right. `shape` is (rows, depth, columns); `left` may have any two strides."""
-    rows, depth, columns = shape
-    down, across = left_strides
-    for column in range(0, columns, LANES):
-        for row in range(0, rows, TILE):
-            sum0 = sum1 = sum2 = sum3 = splat(0.0)
-            for step in range(depth):
-                factor, at = load(right, step * right_stride + column), row * down + step * across
-                sum0 = multiply_add(broadcast(left, at), factor, sum0)
-                sum1 = multiply_add(broadcast(left, at + down), factor, sum1)
-                sum2 = multiply_add(broadcast(left, at + 2 * down), factor, sum2)
-                sum3 = multiply_add(broadcast(left, at + 3 * down), factor, sum3)
-            at = row * out_stride + column
-            store(out, at, sum0)
-            store(out, at + out_stride, sum1)
-            store(out, at + 2 * out_stride, sum2)
-            store(out, at + 3 * out_stride, sum3)
-
-
-@jitable
-def _gate(values: Array, gates: Array, rows: int, columns: int) -> None:
-    """Zero `values` where `gates` is not positive: a ReLU, or its derivative."""
-    for row in range(rows):
-        for column in range(0, columns, LANES):
-            at = row * values.shape[1] + column
-            store(values, at, where_positive(load(gates, at), load(values, at)))
+def _five_rows(
+    left: Array, at: int, strides: tuple[int, int], right: Array, right_at: int, stride: int, depth: int
+) -> Any:
+    """Return five rows and sixteen columns of left @ right. `left` may have any two strides."""
+    down, across = strides
+    sum0 = sum1 = sum2 = sum3 = sum4 = splat(0.0)
+    for _ in range(depth):
+        factor = load(right, right_at)
+        sum0 = multiply_add(broadcast(left, at), factor, sum0)
+        sum1 = multiply_add(broadcast(left, at + down), factor, sum1)
+        sum2 = multiply_add(broadcast(left, at + 2 * down), factor, sum2)
+        sum3 = multiply_add(broadcast(left, at + 3 * down), factor, sum3)
+        sum4 = multiply_add(broadcast(left, at + 4 * down), factor, sum4)
+        at += across
+        right_at += stride
+    return sum0, sum1, sum2, sum3, sum4
 
 
 @jitable
@@ -114,14 +96,15 @@ def forward(space: Workspace, weights: Array, rows: int) -> None:
     width = space.activations.shape[2]
     for layer in range(LAYERS):
         inputs, outputs = space.activations[layer], space.activations[layer + 1]
-        size, columns = space.sizes[layer], space.columns[layer]
+        size, columns, start = space.sizes[layer], space.columns[layer], space.starts[layer]
         for row in range(rows):
             inputs[row, size] = 1
-        _multiply(
-            outputs, width, inputs, (width, 1), weights[space.starts[layer] :], columns, (rows, size + 1, columns)
-        )
-        if layer < LAYERS - 1:
-            _gate(outputs, outputs, rows, columns)
+        for column in range(0, columns, LANES):
+            for row in range(0, rows, TILE):
+                sums = _five_rows(inputs, row * width, (width, 1), weights, start + column, columns, size + 1)
+                for index in range(TILE):
+                    value = sums[index] if layer == LAYERS - 1 else where_positive(sums[index], sums[index])
+                    store(outputs, (row + index) * width + column, value)
 
 
 @jitable
@@ -136,27 +119,38 @@ def descend(space: Workspace, parameters: Array, rows: int, adam: tuple[float, f
         inputs, errors = space.activations[layer], space.errors[layer + 1]
         size, columns, start = space.sizes[layer], space.columns[layer], space.starts[layer]
         if layer > 0:
-            transposed, outputs = space.transposed[layer], space.sizes[layer + 1]
-            for output in range(outputs):
-                for unit in range(size):
-                    transposed[output, unit] = parameters[0, np.uintp(start + unit * columns + output)]
-            earlier, shape = space.errors[layer], (rows, outputs, space.columns[layer - 1])
-            _multiply(earlier, width, errors, (width, 1), transposed, width, shape)
-            _gate(earlier, inputs, rows, space.columns[layer - 1])
-        _multiply(space.gradient, columns, inputs, (1, width), errors, width, (size + 1, rows, columns))
-        _adam(parameters, start, space.gradient, (size + 1) * columns, adam)
+            _pass_back(space, parameters, layer, rows)
+        for column in range(0, columns, LANES):
+            for unit in range(0, size + 1, TILE):
+                slopes = _five_rows(inputs, unit, (1, width), errors, column, width, rows)
+                for index in range(TILE):
+                    if unit + index <= size:
+                        _adam(parameters, start + (unit + index) * columns + column, slopes[index], adam)
 
 
 @jitable
-def _adam(parameters: Array, start: int, gradient: Array, count: int, adam: tuple[float, float, float, float]) -> None:
+def _pass_back(space: Workspace, weights: Array, layer: int, rows: int) -> None:
+    """Turn the errors at a layer's output into those at its input."""
+    inputs, errors, width = space.activations[layer], space.errors[layer + 1], space.activations.shape[2]
+    size, columns, start = space.sizes[layer], space.columns[layer], space.starts[layer]
+    for unit in range(0, size, LANES):
+        for column in range(0, columns, LANES):
+            source = start + unit * columns + column, columns, size - unit
+            transpose(space.transposed, (column * LANES, LANES), weights, source)
+        for row in range(0, rows, TILE):
+            sums = _five_rows(errors, row * width, (width, 1), space.transposed, 0, LANES, space.sizes[layer + 1])
+            for index in range(TILE):
+                at = (row + index) * width + unit
+                store(space.errors[layer], at, where_positive(load(inputs, at), sums[index]))
+
+
+@jitable
+def _adam(parameters: Array, at: int, slope: Any, adam: tuple[float, float, float, float]) -> None:
     beta1, beta2, step_size, epsilon = adam
     length = parameters.shape[1]
-    for index in range(0, count, LANES):
-        at, slope = start + index, load(gradient, index)
-        # A dead unit's moments decay for ever, so they are flushed.
-        mean = flush(multiply_add(splat(beta1), load(parameters, at + length), splat(1 - beta1) * slope))
-        square = splat(1 - beta2) * slope * slope
-        square = flush(multiply_add(splat(beta2), load(parameters, at + 2 * length), square))
-        store(parameters, at + length, mean)
-        store(parameters, at + 2 * length, square)
-        store(parameters, at, load(parameters, at) - splat(step_size) * mean / (sqrt(square) + splat(epsilon)))
+    # A dead unit's moments decay for ever, so they are flushed.
+    mean = flush(multiply_add(splat(beta1), load(parameters, at + length), splat(1 - beta1) * slope))
+    square = flush(multiply_add(splat(beta2), load(parameters, at + 2 * length), splat(1 - beta2) * slope * slope))
+    store(parameters, at + length, mean)
+    store(parameters, at + 2 * length, square)
+    store(parameters, at, load(parameters, at) - splat(step_size) * mean / (sqrt(square) + splat(epsilon)))

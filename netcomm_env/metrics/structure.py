@@ -1,0 +1,58 @@
+"""Measures of a graph, which runs record so that sweeps can regress on them."""
+
+import networkx as nx
+import numpy as np
+from scipy.sparse import csgraph
+
+from netcomm_env.core.arrays import Array
+
+MAX_SOURCES = 300
+"""Clustering and path length are exact for this many agents, and beyond that come from a sample of as many."""
+
+
+def graph_statistics(graph: nx.Graph) -> dict[str, float]:
+    """Return the measures of a graph on nodes 0..n-1. Weights are ignored.
+
+    `path_length` is the mean over pairs that some path joins. `modularity` is that of `communities`.
+    """
+    adjacency = nx.to_scipy_sparse_array(graph, weight=None, dtype=float)
+    degrees = adjacency.sum(axis=1)
+    sources = sampled_agents(len(graph), MAX_SOURCES)
+    rows, pairs = adjacency[sources], (degrees * (degrees - 1))[sources]
+    distances = distances_from(graph, sources)
+    labels = communities(graph)
+    groups = [np.flatnonzero(labels == label).tolist() for label in range(labels.max() + 1)]
+    return {
+        "n_components": int(csgraph.connected_components(adjacency)[0]),
+        "mean_degree": float(degrees.mean()),
+        "degree_variance": float(degrees.var()),
+        "clustering": float(((rows @ adjacency * rows).sum(axis=1) / np.maximum(pairs, 1)).mean()),
+        "path_length": float(distances[np.isfinite(distances) & (distances > 0)].mean()),
+        "modularity": float(nx.community.modularity(graph, groups, weight=None)),
+    }
+
+
+def sampled_agents(n_agents: int, most: int) -> Array:
+    """Return all agents, or if there are more than `most` a fixed random sample, in order."""
+    return np.sort(np.random.default_rng(0).permutation(n_agents)[:most])
+
+
+def distances_from(graph: nx.Graph, sources: Array) -> Array:
+    """Return the number of steps from each of `sources` to every agent; infinity where there is no path."""
+    adjacency = nx.to_scipy_sparse_array(graph, weight=None, dtype=float)
+    adjacency.indices, adjacency.indptr = adjacency.indices.astype(np.int32), adjacency.indptr.astype(np.int32)
+    return np.asarray(csgraph.dijkstra(adjacency, indices=sources, unweighted=True))
+
+
+def communities(graph: nx.Graph) -> Array:
+    """Return each agent's community, from 0: the nodes' own `community` if all have one, else Louvain's."""
+    given = [label for _, label in graph.nodes(data="community")]
+    if None not in given:
+        return np.unique(np.array(given, str), return_inverse=True)[1]
+    # Sorted, since Louvain's answer depends on the order of the edges.
+    plain = nx.empty_graph(len(graph))
+    plain.add_edges_from(sorted(map(sorted, graph.edges)))
+    labels = np.empty(len(graph), int)
+    for label, members in enumerate(nx.community.louvain_communities(plain, weight=None, seed=0)):
+        labels[list(members)] = label
+    return labels

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from baselines.agent import Agent, Seat
     from baselines.runs.folder import Run, read_run
+    from baselines.studies.study import reproduce
+    from baselines.sweeps.results import Sweep, read_sweep
+    from baselines.sweeps.running import sweep
     from baselines.training import load, train
 
-__all__ = ["Agent", "Run", "Seat", "load", "read_run", "train"]
+__all__ = ["Agent", "Run", "Seat", "Sweep", "load", "read_run", "read_sweep", "reproduce", "sweep", "train"]
 
 # Imported on first use, so that `netcomm --help` does not wait for NumPy and Numba.
 _HOMES = {
@@ -16,6 +19,10 @@ _HOMES = {
     "Seat": "agent",
     "Run": "runs.folder",
     "read_run": "runs.folder",
+    "Sweep": "sweeps.results",
+    "read_sweep": "sweeps.results",
+    "sweep": "sweeps.running",
+    "reproduce": "studies.study",
     "load": "training",
     "train": "training",
 }

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -11,6 +12,9 @@ COMMANDS = {
     "train": "Train a baseline, or your own agents, on one environment.",
     "list": "Show the environments and learners, or the options of one.",
     "analyze": "Give the metrics and pictures of a run folder, or of a CSV of rounds.",
+    "sweep": "Run a grid of settings and seeds on all cores, or on a cluster.",
+    "reproduce": "Run one of the papers' experiments, or a further study, and write its report.",
+    "describe": "Give the structure of your own series, and describe it in English.",
     "bench": "Measure each speed against a peer.",
 }
 
@@ -36,7 +40,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _without_command(arguments)
         if str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))  # So that `--algo my_file:MyAgent` finds my_file.py.
-        status: int | None = import_module(f"baselines.commands.{arguments[0]}").main(arguments[1:])
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print("netcomm: warning:", message, file=sys.stderr)
+            status: int | None = import_module(f"baselines.commands.{arguments[0]}").main(arguments[1:])
     except (ValueError, TypeError, OSError) as error:
         if not _is_bad_input(error):
             raise

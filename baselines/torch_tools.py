@@ -1,6 +1,7 @@
 """What the PyTorch learners share: devices, isolation from global state, and checkpoints as arrays."""
 
 import random
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -10,6 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from netcomm_env.core.arrays import Array
 
+_ONE_AT_A_TIME = threading.RLock()  # A Dask worker runs its tasks on threads, which share the global generators.
+
 
 @contextmanager
 def isolated() -> Iterator[None]:
@@ -18,15 +21,16 @@ def isolated() -> Iterator[None]:
     Small networks are fastest on one thread, and sums then come in one order on any number of cores.
     SB3 reseeds the global generators, which are the caller's.
     """
-    threads, python_state, numpy_state = torch.get_num_threads(), random.getstate(), np.random.get_state()  # noqa: NPY002
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]), threadpool_limits(1):
-            yield
-    finally:
-        torch.set_num_threads(threads)
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
+    with _ONE_AT_A_TIME:
+        threads, python_state, numpy_state = torch.get_num_threads(), random.getstate(), np.random.get_state()  # noqa: NPY002
+        try:
+            with torch.random.fork_rng(devices=[]), threadpool_limits(1):
+                torch.set_num_threads(1)
+                yield
+        finally:
+            torch.set_num_threads(threads)
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)  # noqa: NPY002
 
 
 def checked_device(name: str) -> torch.device:

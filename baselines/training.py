@@ -91,11 +91,11 @@ def load(folder: str | os.PathLike[str], algo: Algo | None = None) -> dict[str, 
 
 def checked_keep(keep: Collection[str]) -> frozenset[str]:
     """Return `keep` as a set, or raise a ValueError for what is not in `KEEPABLE`."""
-    names = [keep] if isinstance(keep, str) else keep
+    names = keep if isinstance(keep, list | tuple | set | frozenset) else [keep]
     for name in names:
         if name not in KEEPABLE:
             raise ValueError(unknown("keep value", name, KEEPABLE))
-    return frozenset(names)
+    return frozenset(map(str, names))
 
 
 def finished_run(folder: Path) -> Run | None:
@@ -125,8 +125,6 @@ def _is_code(value: Any) -> bool:
 
 
 def _check_free(folder: Path, plan: Plan, resume: bool) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file: choose a new or empty folder")
     if not contents(folder):
         return
     if not (folder / layout.CONFIG).exists():

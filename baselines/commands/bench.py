@@ -13,6 +13,9 @@ BENCHMARKS = {
     "fused": "network:fused",
     "aec": "network:aec",
     "vector": "network:vector",
+    "sweeps": "sweeps:sweeps",
+    "pattern": "pattern:vector",
+    "fitting": "gp:fitting",
 }
 
 

@@ -75,15 +75,17 @@ def contents(folder: Path) -> list[Path]:
     """Return what is in `folder`, less what a killed command may have left before its first file."""
     if not folder.exists():
         return []
+    if not folder.is_dir():
+        raise ValueError(f"{folder} is a file: choose a new or empty folder")
     return [path for path in folder.iterdir() if path.name != LOCK and path.suffix != _PARTIAL]
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Create `folder` and hold it. The system frees the lock if the process is killed."""
+def locked(folder: Path, patience: float = 0) -> Iterator[None]:
+    """Create `folder` and hold it, waiting `patience` seconds at most. A kill frees the lock too."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = filelock.FileLock(folder / LOCK).acquire(blocking=False)
+        lock = filelock.FileLock(folder / LOCK).acquire(timeout=patience)
     except filelock.Timeout:
         raise ValueError(f"{folder} is in use by another command: wait for it, or choose another") from None
     with lock:

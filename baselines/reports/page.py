@@ -1,0 +1,64 @@
+"""One HTML page that holds its own figures. All text is escaped."""
+
+import base64
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+from matplotlib.figure import Figure
+
+from baselines.reports.statistics import number
+from baselines.runs.files import write_whole
+from netcomm_env.core.events import png
+
+REPORT = "report.html"
+FIGURES = "figures"
+
+
+class Verdict(NamedTuple):
+    """A table cell that shows a judgement over the measurement behind it."""
+
+    word: str
+    """From `statistics.verdict`."""
+    detail: str = ""
+
+
+class Report:
+    """A page, built from the top down."""
+
+    def __init__(self, title: str) -> None:
+        self.title = title
+        self.blocks: list[dict[str, Any]] = []
+        self._figures: dict[str, bytes] = {}
+
+    def heading(self, text: str) -> None:
+        """Start a section."""
+        self.blocks.append({"kind": "heading", "text": text})
+
+    def text(self, text: str, *, caution: bool = False) -> None:
+        """Add a paragraph, set off if it is a caution."""
+        self.blocks.append({"kind": "caution" if caution else "text", "text": text})
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[Any]], caption: str = "") -> None:
+        """Add a table. A cell is text, a number, an `Estimate` or a `Verdict`."""
+        cells = [[_cell(value) for value in row] for row in rows]
+        self.blocks.append({"kind": "table", "header": header, "rows": cells, "text": caption})
+
+    def figure(self, name: str, figure: Figure, caption: str) -> None:
+        """Add a figure, which is also saved as `figures/<name>.png`."""
+        self._figures[name] = png(figure)
+        self.blocks.append({"kind": "figure", "data": base64.b64encode(self._figures[name]).decode(), "text": caption})
+
+    def write(self, folder: Path) -> None:
+        """Write the figures, and `report.html`."""
+        for name, content in self._figures.items():
+            write_whole(folder / FIGURES / f"{name}.png", content)
+        templates = jinja2.Environment(loader=jinja2.PackageLoader("baselines.reports", "."), autoescape=True)
+        write_whole(folder / REPORT, templates.get_template("page.html").render(report=self).encode())
+
+
+def _cell(value: Any) -> dict[str, str]:
+    if isinstance(value, Verdict):
+        return {"verdict": value.word, "text": value.detail}
+    return {"text": number(value) if isinstance(value, float) else "" if value is None else str(value)}

@@ -1,0 +1,73 @@
+"""The first paper's three experiments, as sweep definitions."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from baselines.studies.networks_report import networks_report
+from baselines.studies.study import SizeOptions, Study
+from netcomm_env.core.options import option
+
+TENTHS = [step / 10 for step in range(10)]
+Conditions = dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class PaperOptions(SizeOptions):
+    """The paper's text and its scripts differ in the learner, the penalty and the random graphs."""
+
+    as_written: bool = option(False, "Follow the paper's text, not the scripts behind its figures.")
+
+
+def _topologies(as_written: bool) -> Conditions:
+    return {
+        "random": {"env": "random-v0", **({"edge_probability": 0.2} if as_written else {"n_edges": 20})},
+        "clique": {"env": "clique-v0"},
+        "small-world": {"env": "small-world-v0"},
+        "ring": {"env": "ring-v0"},
+    }
+
+
+def _degrees(as_written: bool) -> Conditions:
+    if as_written:
+        return {f"p = {p}": {"env": "random-v0", "edge_probability": p} for p in TENTHS[2:]}
+    # The scripts ask for up to 90 edges of the 45 that there are, and get the clique.
+    return {f"m = {m}": {"env": "random-v0", "n_edges": min(m, math.comb(10, 2))} for m in range(20, 100, 10)}
+
+
+def _shortcuts(as_written: bool) -> Conditions:
+    return {f"shortcuts = {p}": {"env": "small-world-v0", "shortcut_probability": p} for p in TENTHS}
+
+
+_EXPERIMENTS: dict[str, tuple[Callable[[bool], Conditions], int]] = {
+    "exp1": (_topologies, 10),
+    "exp2": (_degrees, 5),
+    "exp3": (_shortcuts, 5),
+}
+
+
+def definition(experiments: list[str], options: PaperOptions) -> dict[str, Any]:
+    """Return the sweep of these experiments."""
+    conditions = []
+    for experiment in experiments:
+        graphs, seeds = _EXPERIMENTS[experiment]
+        for label, graph in graphs(options.as_written).items():
+            conditions.append(
+                {"label": label, "tags": {"experiment": experiment}, "seeds": options.seeds or seeds, **graph}
+            )
+    return {
+        "name": " ".join(experiments),
+        "algo": "dqn-two-head" if options.as_written else "dqn",
+        "independent_seeds": True,
+        "settings": {"rounds": options.rounds or 120_000, "penalty_weight": 1.0 if options.as_written else 4.0},
+        "grid": {"supervision": TENTHS},
+        "conditions": conditions,
+    }
+
+
+EXP1, EXP2, EXP3, NETWORKS = (
+    Study(partial(definition, experiments), networks_report, PaperOptions)
+    for experiments in (["exp1"], ["exp2"], ["exp3"], list(_EXPERIMENTS))
+)

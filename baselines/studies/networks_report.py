@@ -1,0 +1,179 @@
+"""The report on the first paper: each claim beside what was measured, under both estimators."""
+
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from baselines.network.trainer import GRAPH
+from baselines.reports.general import begin_report
+from baselines.reports.page import Report, Verdict
+from baselines.reports.plots import by_column, by_group, panels, plot_means, words
+from baselines.reports.statistics import mean_estimate, regress, verdict
+from baselines.runs.files import read_json, write_whole
+from baselines.sweeps.results import RUNS, Sweep, as_csv
+from netcomm_env.graphs import graph_from_dict
+
+LEVEL = 0.001
+"""The paper's own threshold."""
+ESTIMATORS = {"published": "published_", "paper": ""}
+CONSISTENCIES = ["speaking_consistency", "listening_consistency"]
+DIVERGENCES = ["between_agent_divergence", "within_agent_divergence", "signaling_divergence"]
+PREDICTABILITIES = ["action_predictability", "message_predictability"]
+
+TOPOLOGIES = ["random", "clique", "small-world", "ring"]
+FIGURE_2 = {
+    "reward": ([0.67, 0.64, 0.70, 0.72], 0.035),
+    "speaking_consistency": ([0.884, 0.733, 0.925, 0.933], 0.015),
+    "listening_consistency": ([0.873, 0.697, 0.917, 0.923], 0.015),
+    "between_agent_divergence": ([0.06, 0.06, 0.11, 0.13], 0.05),
+    "within_agent_divergence": ([0.11, 0.10, 0.31, 0.40], 0.06),
+    "signaling_divergence": ([0.12, 0.07, 0.27, 0.33], 0.05),
+    "action_predictability": ([0.13, 0.17, 0.09, 0.08], 0.04),
+    "message_predictability": ([0.16, 0.17, 0.24, 0.27], 0.04),
+}
+"""Read from the paper's figure 2 for `TOPOLOGIES`, averaged over supervision, with a tolerance for each."""
+
+
+class Claim(NamedTuple):
+    """That in a regression of each of `metrics` on `predictors`, the first predictor has this `sign`."""
+
+    text: str
+    metrics: list[str]
+    predictors: list[str]
+    sign: int
+
+
+CLAIMS = {
+    "exp1": [
+        Claim(
+            "Rings and small worlds are more consistent than the rest", CONSISTENCIES, ["is_local", "supervision"], 1
+        ),
+        Claim("The clique is less consistent than the rest", CONSISTENCIES, ["is_clique", "supervision"], -1),
+        Claim("Consistency does not vary with supervision", CONSISTENCIES, ["supervision", "is_local", "is_clique"], 0),
+        Claim("Rings and small worlds keep dialects", DIVERGENCES, ["is_local", "supervision"], 1),
+        Claim("Supervision makes codes more alike", DIVERGENCES, ["supervision", "is_local", "is_clique"], -1),
+        Claim("Rings and small worlds vary their actions more", PREDICTABILITIES[:1], ["is_local", "supervision"], -1),
+        Claim("The ring earns more than the rest", ["reward"], ["is_ring", "supervision"], 1),
+    ],
+    "exp2": [Claim("A higher degree lowers consistency", CONSISTENCIES, ["mean_degree", "supervision"], -1)],
+    "exp3": [
+        Claim("Shortcuts make codes more alike", DIVERGENCES, ["shortcut_probability", "supervision"], -1),
+        Claim("Supervision makes codes more alike", DIVERGENCES, ["supervision", "shortcut_probability"], -1),
+    ],
+}
+
+
+def networks_report(sweep: Sweep, options: Any) -> Report:
+    """Report on whichever of the three experiments the sweep holds, and write `regressions.csv`."""
+    report, table = begin_report("Communication learning in different social networks", sweep), sweep.results
+    first = sweep.rows[0]
+    report.text(
+        f"The experiments of Dubova, Moskvichev and Goldstone (2020), with the learner {first['algo']}, a penalty "
+        f"weight of {first['penalty_weight']:g} and {first['rounds']:,} rounds a run. The published estimator is what "
+        "the authors' analysis computes, and the paper estimator is what their text defines. Each claim is tested "
+        f"by linear regression with robust (HC3) errors, at the paper's threshold of p < {LEVEL}. A claim of no "
+        "effect counts as replicated when no effect is found, which is weaker evidence."
+    )
+    table = table.assign(
+        is_local=table.label.isin(["ring", "small-world"]),
+        is_clique=table.label == "clique",
+        is_ring=table.label == "ring",
+    )
+    sections = {
+        "exp1": ("Experiment 1: topology", _topology_figures),
+        "exp2": ("Experiment 2: degree", _degree_figures),
+        "exp3": ("Experiment 3: shortcuts", _shortcut_figures),
+    }
+    regressions = []
+    for experiment, runs in table.groupby("experiment"):
+        title, add_figures = sections[experiment]
+        report.heading(title)
+        regressions += [{"experiment": experiment, **row} for row in _add_claims(report, runs, CLAIMS[experiment])]
+        add_figures(report, runs, sweep)
+    write_whole(sweep.folder / "regressions.csv", as_csv(regressions))
+    return report
+
+
+def _add_claims(report: Report, runs: pd.DataFrame, claims: list[Claim]) -> list[dict[str, Any]]:
+    rows, regressions = [], []
+    for claim in claims:
+        for metric in claim.metrics:
+            cells = []
+            for estimator, prefix in ESTIMATORS.items():
+                effect = regress(runs, prefix + metric, claim.predictors)[claim.predictors[0]]
+                cells.append(Verdict(verdict(effect, claim.sign, LEVEL), effect.with_p()))
+                regressions.append(
+                    {"claim": claim.text, "estimator": estimator, "metric": metric, "predictor": claim.predictors[0]}
+                    | {"controls": " ".join(claim.predictors[1:]), **effect._asdict(), "verdict": cells[-1].word}
+                )
+            rows.append([claim.text if metric == claim.metrics[0] else "", words(metric), *cells])
+    header = ["the paper's claim", "metric", *(f"{estimator} estimator" for estimator in ESTIMATORS)]
+    report.table(header, rows, "Each cell is the coefficient of the factor that the claim names.")
+    return regressions
+
+
+def _topology_figures(report: Report, runs: pd.DataFrame, sweep: Sweep) -> None:
+    examples = runs.groupby("label", sort=False).run.first()
+    figure, cells = panels(len(examples), 4, (2.6, 2.6))
+    for axes, (label, name) in zip(cells, examples.items(), strict=True):
+        graph = graph_from_dict(read_json(sweep.folder / RUNS / name / GRAPH))
+        nx.draw_circular(graph, ax=axes, node_size=90, node_color="#4477aa", edge_color="#888888")
+        axes.set_title(label)
+    report.figure("figure-1", figure, "Figure 1. The graph of the first run of each kind.")
+
+    for estimator, prefix in ESTIMATORS.items():
+        figure, cells = panels(len(FIGURE_2), 4, (3.0, 2.8))
+        for axes, metric in zip(cells, FIGURE_2, strict=True):
+            series = {
+                label: (part.supervision, part[prefix + metric]) for label, part in runs.groupby("label", sort=False)
+            }
+            plot_means(axes, series, "supervision", words(metric), legend=axes is cells[0])
+        report.figure(f"figure-2-{estimator}", figure, f"Figure 2, under the {estimator} estimator.")
+
+    rows = []
+    for metric, (read, tolerance) in FIGURE_2.items():
+        means = [mean_estimate(runs[runs.label == label]["published_" + metric]).value for label in TOPOLOGIES]
+        worst = float(np.abs(np.subtract(means, read)).max())
+        word = "too little data" if np.isnan(worst) else "replicates" if worst <= tolerance else "differs"
+        pairs = [f"{mean:.3f} ({theirs})" for mean, theirs in zip(means, read, strict=True)]
+        rows.append([words(metric), *pairs, Verdict(word, f"furthest {worst:.3f}, tolerance {tolerance}")])
+    caption = (
+        "Means over supervision under the published estimator, with the values read from the paper's figure 2 in "
+        "brackets. That figure comes from the scripts' learner, dqn, with a penalty weight of 4."
+    )
+    report.table(["metric", *TOPOLOGIES, "against the figure"], rows, caption)
+
+
+def _degree_figures(report: Report, runs: pd.DataFrame, sweep: Sweep) -> None:
+    runs = runs.assign(degree=runs.groupby("label").mean_degree.transform("mean"))
+    figure, cells = panels(2, size=(4.8, 3.4))
+    for axes, (estimator, prefix) in zip(cells, ESTIMATORS.items(), strict=True):
+        plot_means(
+            axes, by_column(runs, "degree", [prefix + name for name in CONSISTENCIES]), "mean degree", "consistency"
+        )
+        axes.set_title(f"{estimator} estimator")
+    cells[1].sharey(cells[0])
+    cells[0].autoscale()
+    report.figure("figure-3", figure, "Figure 3, against the graphs' true mean degree, over all supervision rates.")
+
+    met = runs.mean_degree / (runs.n_agents - 1)
+    runs = runs.assign(among_neighbours=(runs.published_speaking_consistency - (1 - met)) / met)
+    rest = regress(runs, "among_neighbours", ["mean_degree", "supervision"])["mean_degree"]
+    report.text(
+        "The two estimators can disagree here for a simple reason. The published one averages over all pairs of "
+        "agents, and counts a pair that never played as perfectly consistent; sparser graphs have more such pairs. "
+        f"With only the pairs that are neighbours, its slope of speaking consistency on degree is {rest.with_p()}."
+    )
+
+
+def _shortcut_figures(report: Report, runs: pd.DataFrame, sweep: Sweep) -> None:
+    runs = runs.assign(supervised=np.where(runs.supervision < 0.5, "0 to 0.4", "0.5 to 0.9"))
+    figure, cells = panels(2 * len(DIVERGENCES))
+    grid = [(estimator, prefix + metric) for estimator, prefix in ESTIMATORS.items() for metric in DIVERGENCES]
+    for axes, (estimator, column) in zip(cells, grid, strict=True):
+        series = by_group(runs, "shortcut_probability", column, "supervised")
+        plot_means(axes, series, "shortcut probability", words(column), legend=axes is cells[0])
+        axes.set_title(f"{estimator} estimator", fontsize=10)
+    report.figure("figure-4", figure, "Figure 4, for low and for high supervision.")

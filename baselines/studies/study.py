@@ -1,0 +1,66 @@
+"""What a study is, the list of them, and `reproduce`."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from baselines.sweeps.results import Sweep
+from baselines.sweeps.running import sweep
+from netcomm_env.core.options import Options, look_up, option, refuse_unknown
+
+if TYPE_CHECKING:
+    from baselines.reports.page import Report
+
+STUDIES = {
+    "exp1": "networks:EXP1",
+    "exp2": "networks:EXP2",
+    "exp3": "networks:EXP3",
+    "networks": "networks:NETWORKS",
+}
+
+
+@dataclass(frozen=True)
+class SizeOptions(Options):
+    """Options that make a study smaller, or larger."""
+
+    seeds: int | None = option(None, "Runs of each setting, in place of the study's own number.", low=1)
+    rounds: int | None = option(None, "Rounds in a run, in place of the study's own number.", low=10)
+
+
+class Study(NamedTuple):
+    """Settings as data, and the report on their results."""
+
+    definition: Callable[[Any], dict[str, Any]]
+    """From the study's options to a sweep definition."""
+    report: Callable[[Sweep, Any], "Report"]
+    options: type[Options] = SizeOptions
+
+
+def find_study(name: str) -> Study:
+    """Return the study called `name`."""
+    return resolve_name(f"baselines.studies.{look_up('study', name, STUDIES)}")  # type: ignore[no-any-return]
+
+
+def reproduce(
+    study: str,
+    out: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+    **options: Any,
+) -> Sweep:
+    """Run a study as `sweep` does, and write its own figures and `report.html`.
+
+    `options` are `seeds` and `rounds`, and for the first paper's experiments `as_written`.
+    """
+    found = find_study(study)
+    refuse_unknown(options, found.options.names(), study)
+    chosen = found.options(**options)
+    result = sweep(found.definition(chosen), out, workers=workers, scheduler=scheduler, report=False, progress=progress)
+    if result.rows:
+        found.report(result, chosen).write(Path(out))
+    return result

@@ -1,0 +1,1 @@
+"""Many runs from one definition, on this machine or on a cluster."""

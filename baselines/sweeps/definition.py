@@ -1,0 +1,162 @@
+"""From a sweep's definition to its checked list of runs."""
+
+import hashlib
+import itertools
+import json
+import math
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from baselines.runs.encoding import plain
+from baselines.runs.plan import Plan, make_plan
+from baselines.training import DEFAULT_ALGO, checked_keep
+from netcomm_env.core.options import checked, unknown
+
+MAX_RUNS = 100_000
+MAX_FILE_BYTES = 10 * 2**20
+_KEYS = ("name", "env", "algo", "seeds", "independent_seeds", "keep", "settings", "grid", "conditions")
+_FILE_OPTIONS = ("graph", "patterns", "test_patterns")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run of a sweep."""
+
+    folder: str
+    """Its name follows from its settings, so a larger sweep finds the runs of a smaller one."""
+    plan: Plan
+    columns: dict[str, Any]
+    """What tells it from the other runs: its condition's label and tags, and its place in the grid."""
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A checked sweep."""
+
+    name: str
+    keep: frozenset[str]
+    jobs: list[Job]
+
+
+def read_definition(source: str | os.PathLike[str] | Mapping[str, Any]) -> Definition:
+    """Check a TOML file, or a mapping of the same shape. Every run is planned before any starts."""
+    if isinstance(source, Mapping):
+        return _checked(source, Path(), "sweep")
+    path = Path(source)
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"{path} is larger than {MAX_FILE_BYTES // 2**20} MB, the limit for a sweep file")
+    try:
+        return _checked(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent, path.stem)
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def _checked(source: Mapping[str, Any], home: Path, default_name: str) -> Definition:
+    for key in source:
+        if key not in _KEYS:
+            raise ValueError(f"{unknown('key', key, _KEYS)}; options go under [settings] or [grid]")
+    settings, grid = dict(_table(source, "settings")), dict(_table(source, "grid"))
+    for key in ("env", "algo"):
+        if key in source:
+            if key in settings or key in grid:
+                raise ValueError(f"{key} is given twice: keep one")
+            (grid if isinstance(source[key], list | tuple) else settings)[key] = source[key]
+    for key, values in grid.items():
+        if not isinstance(values, list | tuple | range) and not hasattr(values, "tolist"):
+            raise ValueError(f"{key} under [grid] must be a list of values: a single one goes under [settings]")
+        if not len(values):
+            raise ValueError(f"{key} under [grid] has no values")
+        if key in settings:
+            raise ValueError(f"{key} is under both [settings] and [grid]: keep one")
+    conditions = source.get("conditions", [{}])
+    if (
+        not isinstance(conditions, list | tuple)
+        or not conditions
+        or not all(isinstance(c, Mapping) for c in conditions)
+    ):
+        raise ValueError("conditions must be a list of tables, each written [[conditions]]")
+
+    seeds = [_seeds(condition.get("seeds", source.get("seeds", 1))) for condition in conditions]
+    if (count := math.prod(map(len, grid.values())) * sum(map(len, seeds))) > MAX_RUNS:
+        raise ValueError(f"the sweep has {count:,} runs, and the limit is {MAX_RUNS:,}")
+    independent = checked("independent_seeds", source.get("independent_seeds", False), bool)
+    jobs: dict[str, Job] = {}
+    for number, (condition, its_seeds) in enumerate(zip(conditions, seeds, strict=True), start=1):
+        label = condition.get("label", f"condition {number}") if "conditions" in source else None
+        for job in _jobs(settings, grid, condition, label, its_seeds, independent, home):
+            if jobs.setdefault(job.folder, job) is not job:
+                raise ValueError(f"two runs are the same ({job.columns}, seed {job.plan.seed}): remove the repeat")
+    name = checked("name", source.get("name", default_name), str)
+    return Definition(name, checked_keep(source.get("keep", ())), list(jobs.values()))
+
+
+def _jobs(
+    settings: Mapping[str, Any],
+    grid: Mapping[str, Any],
+    condition: Mapping[str, Any],
+    label: str | None,
+    seeds: range | tuple[int, ...],
+    independent: bool,
+    home: Path,
+) -> Iterator[Job]:
+    own = {key: value for key, value in condition.items() if key not in ("label", "tags", "seeds")}
+    if twice := sorted(set(own) & set(grid)):
+        raise ValueError(f"{twice[0]} is both in {label!r} and under [grid]: keep one")
+    tags = _table(condition, "tags")
+    for values in itertools.product(*grid.values()):
+        place = dict(zip(grid, values, strict=True))
+        given = {**settings, **own, **place}
+        plan = _plan(given, label, home)
+        if taken := sorted(set(tags) & {*plan.record["settings"], "env", "algo", "seed", "label", "run"}):
+            raise ValueError(f"the tag {taken[0]!r} is already a column of the results: rename it")
+        columns = plain({**({} if label is None else {"label": label}), **tags, **place})
+        if "algo" in place:
+            columns["algo"] = plan.algo
+        chosen = {key: plan.record["settings"].get(key, plain(given[key])) for key in given if key != "algo"}
+        identity = _digest([plan.algo, chosen, label, tags])
+        for seed in seeds:
+            # Runs that share a seed share graphs and first weights, so they are not independent samples.
+            own_seed = int(_digest([plan.algo, plan.env, label, place, seed]), 16) % 2**31 if independent else seed
+            name = re.sub(r"[^\w.-]", "-", f"{plan.env}-{plan.algo[-40:]}-{identity}-seed{own_seed}")
+            yield Job(name, replace(plan, seed=own_seed), columns)
+
+
+def _plan(given: Mapping[str, Any], label: str | None, home: Path) -> Plan:
+    options = {key: _located(key, value, home) for key, value in given.items()}
+    if "seed" in options or "seeds" in options:
+        raise ValueError("write seeds above the first table, as a count or a list: seeds = 10")
+    if "env" not in options:
+        raise ValueError('env is missing: add a line such as env = "ring-v0" above the first table')
+    try:
+        return make_plan(options.pop("env"), options.pop("algo", DEFAULT_ALGO), 0, options)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"in {label!r}: {error}" if label else str(error)) from error
+
+
+def _located(key: str, value: Any, home: Path) -> Any:
+    """Read the paths in a sweep file from that file's folder."""
+    return home / value if key in _FILE_OPTIONS and isinstance(value, str) else value
+
+
+def _table(source: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+    table = source.get(key, {})
+    if not isinstance(table, Mapping):
+        raise ValueError(f"{key} must be a table of names and values, not {table!r}")
+    return table
+
+
+def _seeds(value: Any) -> range | tuple[int, ...]:
+    if isinstance(value, list | tuple | range) and 0 < len(value) <= MAX_RUNS:
+        return tuple(checked("seeds", value, tuple[int, ...], low=0))
+    return range(checked("seeds", value, int, low=1, high=MAX_RUNS))
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(plain(value), sort_keys=True).encode()).hexdigest()[:10]

@@ -1,0 +1,124 @@
+"""The layout of a sweep folder, and reading one."""
+
+import csv
+import io
+import json
+import math
+import os
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from baselines.runs.files import DamagedFile, read_json
+from baselines.runs.folder import Run, check_format, read_run
+from baselines.training import finished_run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+INDEX = "sweep.json"
+RESULTS = "results.csv"
+FAILURES = "failures.json"
+RUNS = "runs"
+_LONGEST_CELL = 200
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep:
+    """A sweep folder, as far as it has been run."""
+
+    folder: Path
+    name: str
+    rows: list[dict[str, Any]]
+    """A row for each finished run, in the definition's order."""
+    factors: list[str]
+    """The columns that tell the runs apart, other than the seed."""
+    metric_names: list[str]
+    missing: list[str]
+    """The folders of runs that failed or have not finished."""
+    failures: dict[str, str]
+    """The traceback of each run that failed, by folder."""
+
+    def __repr__(self) -> str:
+        return f"Sweep({self.name!r}, {len(self.rows)} runs finished, {len(self.missing)} missing, {self.folder})"
+
+    @property
+    def results(self) -> "pd.DataFrame":
+        """The rows as a table: `env`, `algo`, `seed`, each setting, each metric, and the folder under `run`."""
+        import pandas as pd
+
+        return pd.DataFrame(self.rows)
+
+    def read_run(self, name: str) -> Run:
+        """Return the run whose `run` column is `name`, with its curves."""
+        return read_run(self.folder / RUNS / name)
+
+
+def read_index(folder: Path) -> dict[str, Any]:
+    """Return the record of a sweep's runs."""
+    if not (folder / INDEX).exists():
+        raise FileNotFoundError(f"{folder} is not a sweep folder: it has no {INDEX}")
+    index = read_json(folder / INDEX)
+    check_format(index, folder / INDEX)
+    return index
+
+
+def read_sweep(folder: str | os.PathLike[str]) -> Sweep:
+    """Return the sweep in `folder`, from its runs' own files."""
+    folder = Path(folder)
+    index = read_index(folder)
+    rows, missing, metric_names = [], [], dict[str, None]()
+    for name, columns in index["runs"].items():
+        if (run := finished_run(folder / RUNS / name)) is None:
+            missing.append(name)
+            continue
+        cells = {key: run.config[key] for key in ("env", "algo", "seed")} | columns
+        cells |= {key: value for key, value in run.config["settings"].items() if key not in columns}
+        # The pattern game has a setting called `reward`, and a metric too.
+        cells = {setting_column(key, run): _cell(value) for key, value in cells.items()}
+        rows.append({**cells, **run.metrics, "run": name})
+        metric_names |= dict.fromkeys(run.metrics)
+    # Every row gets every column, settings before metrics, though the runs may be of different games.
+    settings = {key: None for row in rows for key in row if key not in metric_names and key != "run"}
+    rows = [{**settings, **dict.fromkeys(metric_names, math.nan), **row} for row in rows]
+    factors = {key: None for columns in index["runs"].values() for key in columns}
+    factor_columns = [f"{key}_setting" if key in metric_names else key for key in factors]
+    try:
+        failures = {name: text for name, text in read_json(folder / FAILURES).items() if name in missing}
+    except (FileNotFoundError, DamagedFile):
+        failures = {}
+    return Sweep(folder, index["name"], rows, factor_columns, list(metric_names), missing, failures)
+
+
+def setting_column(key: str, run: Run) -> str:
+    """Return the column of a setting: its name, with `_setting` added if a metric has that name."""
+    return f"{key}_setting" if key in run.summary["metrics"] else key
+
+
+def as_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
+    """Return rows as CSV, in which no text can be taken for a formula. NaN is an empty cell."""
+    header, text = _header(rows), io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_inert, header))
+    writer.writerows([_inert(row.get(name)) for name in header] for row in rows)
+    return text.getvalue().encode()
+
+
+def _header(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    return list({name: None for row in rows for name in row})
+
+
+def _cell(value: Any) -> Any:
+    if not isinstance(value, list | dict):
+        return value
+    text = json.dumps(value)
+    # A graph or a set of series stands in full in the run's config.json. The checksum keeps different ones apart.
+    return text if len(text) <= _LONGEST_CELL else f"{text[:40]}... #{zlib.crc32(text.encode()):08x}"
+
+
+def _inert(value: Any) -> Any:
+    if isinstance(value, str) and (value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))):
+        return f"'{value}"
+    return None if value != value else value

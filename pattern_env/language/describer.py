@@ -1,0 +1,116 @@
+"""Describes a series within a budget of words."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.options import checked
+from pattern_env.curves import as_numbers
+from pattern_env.gp import MIN_POINTS
+from pattern_env.language.drawer import draw
+from pattern_env.language.features import OUTLINE_POINTS, Features, find_features
+from pattern_env.language.structure import Structure, find_structure
+from pattern_env.language.wording import FIT_DETAILS, Detail, sentences
+from pattern_env.patterns.resampling import fault_in
+from pattern_env.patterns.sets import canvas_map
+
+MAX_WORDS = 52
+"""The default budget: the mean length of the descriptions that the study's drawers were given."""
+
+_LEAST_GAIN = 1e-4
+"""The fall in a drawing's mean squared error, in canvas heights squared, that is worth a detail."""
+_LONGEST_CACHED = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """A series' structure, and its description."""
+
+    structure: str | None
+    """One of `GRAMMAR`, chosen with the BIC penalty, or None for a flat series."""
+    probabilities: dict[str, float]
+    """Of each of L, P and R being present."""
+    text: str
+    fit: Structure
+    """The fitted curve and its parts."""
+
+
+def describe(series: ArrayLike, max_words: int = MAX_WORDS) -> str:
+    """Return a description, in at most `max_words` words, of an evenly spaced series (length,) of 5 points or more.
+
+    A series within 0 to 1 is taken to be on the canvas, and any other is scaled to span 0.1 to 0.9.
+    """
+    return explain(series, max_words, quick=True).text
+
+
+def explain(series: ArrayLike, max_words: int = MAX_WORDS, *, quick: bool = False) -> Description:
+    """Return the structure of a series (length,) with its description. The arguments are those of `describe`.
+
+    It fits all 14 structures. With `quick`, as for `describe`, it fits nine, to fewer points.
+    """
+    max_words = checked("max_words", max_words, int, low=1)
+    heights = _on_canvas(series)
+    look = _look if len(heights) <= _LONGEST_CACHED else _look.__wrapped__
+    structure, features = look(heights.tobytes(), quick)
+    return Description(structure.name, dict(structure.probabilities), _best_text(features, max_words), structure)
+
+
+def scaled(series: Array) -> Array:
+    """Return a series (length,) that varies, scaled to span 0.1 to 0.9."""
+    series = series / np.abs(series).max()  # Its range may overflow.
+    scale, shift = canvas_map(series[None])
+    return np.asarray(scale[0] * series + shift[0])
+
+
+def _on_canvas(series: ArrayLike) -> Array:
+    values = as_numbers("the series", series)
+    if values.ndim != 1:
+        raise ValueError(f"give one series, not an array of shape {values.shape}")
+    is_flat = len(values) >= MIN_POINTS and np.isfinite(values[0]) and (values == values[0]).all()
+    if not is_flat and (fault := fault_in(values)):
+        raise ValueError(f"the series {fault}")
+    if values.min() >= 0 and values.max() <= 1:
+        return values
+    return np.full(len(values), 0.5) if is_flat else scaled(values)
+
+
+@lru_cache(maxsize=1024)
+def _look(content: bytes, quick: bool) -> tuple[Structure, Features]:
+    heights = np.frombuffer(content)
+    structure = find_structure(heights, quick=quick)
+    return structure, find_features(heights, structure)
+
+
+def _best_text(features: Features, max_words: int) -> str:
+    """Say what the fit shows. Then add, one at a time, the detail that best mends a drawing for each word spent."""
+    chosen: list[Detail] = []
+    for detail in FIT_DETAILS:
+        if _length(sentences(features, [*chosen, detail])) <= max_words:
+            chosen.append(detail)
+    text = sentences(features, chosen)
+    error = _error(features, text)
+    remaining: list[Detail] = ["first", "last", *features.landmarks]
+    while True:
+        texts = {detail: sentences(features, [*chosen, detail]) for detail in remaining}
+        remaining = [detail for detail in remaining if _length(text) < _length(texts[detail]) <= max_words]
+        errors = {detail: _error(features, texts[detail]) for detail in remaining}
+        worth = {
+            detail: (error - errors[detail]) / (_length(texts[detail]) - _length(text))
+            for detail in remaining
+            if error - errors[detail] > _LEAST_GAIN
+        }
+        if not worth:
+            return text
+        chosen.append(best := max(worth, key=worth.__getitem__))
+        text, error = texts[best], errors[best]
+
+
+def _length(text: str) -> int:
+    return len(text.split())
+
+
+def _error(features: Features, text: str) -> float:
+    return float(np.mean((draw(text, OUTLINE_POINTS) - features.outline) ** 2))

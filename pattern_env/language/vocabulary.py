@@ -1,0 +1,58 @@
+"""The phrases that the describer says and the drawer knows. Places and heights run from 0 to 1 on the canvas."""
+
+from collections.abc import Mapping
+
+PLACES = {
+    "near the left edge": 0.07,
+    "early on": 0.16,
+    "a quarter of the way": 1 / 4,
+    "a third of the way": 1 / 3,
+    "just before halfway": 0.42,
+    "halfway": 0.5,
+    "just past halfway": 0.58,
+    "two thirds of the way": 2 / 3,
+    "three quarters of the way": 3 / 4,
+    "towards the end": 0.84,
+    "near the right edge": 0.93,
+}
+
+HEIGHTS = {
+    "at the bottom": 0.1,
+    "near the bottom": 0.2,
+    "fairly low": 0.3,
+    "just below mid-height": 0.4,
+    "at mid-height": 0.5,
+    "just above mid-height": 0.6,
+    "fairly high": 0.7,
+    "near the top": 0.8,
+    "at the top": 0.9,
+}
+
+PACES = {"gently": 0.25, "steadily": 0.6}
+"""How much a trend rises or falls across the canvas."""
+
+CYCLES = {"ripples": 0.08, "small hills": 0.25, "hills": 0.6}
+"""How tall each is, from foot to peak."""
+
+COUNTS = {
+    **{"one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6},
+    **{"seven": 7, "eight": 8, "nine": 9, "ten": 10, "eleven": 11, "twelve": 12},
+    **{"about fifteen": 15, "about twenty": 20, "about thirty": 30, "about forty": 40, "about fifty": 50},
+    **{"about sixty": 60, "about eighty": 80, "about a hundred": 100, "hundreds of": 300, "thousands of": 3000},
+}
+
+MOST_PLACED_HILLS = 8
+"""More hills than this are a texture: the other words then describe the line through their middle."""
+
+GROWTH = {"that grow taller": 0.0, "that shrink and grow again": 0.5, "that die down": 1.0}
+"""Where hills or swings are smallest."""
+
+
+def nearest(phrases: Mapping[str, float], value: float) -> str:
+    """Return the one of `phrases` whose meaning is nearest to `value`."""
+    return min(phrases, key=lambda phrase: abs(phrases[phrase] - value))
+
+
+def is_texture(count: int, height: float) -> bool:
+    """Tell whether `count` cycles, each `height` tall, are too small or too many to be landmarks."""
+    return count > MOST_PLACED_HILLS or nearest(CYCLES, height) == "ripples"

@@ -10,18 +10,15 @@ from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import checked
 from pattern_env.curves import as_numbers
 from pattern_env.gp import MIN_POINTS
-from pattern_env.language.drawer import draw
-from pattern_env.language.features import OUTLINE_POINTS, Features, find_features
+from pattern_env.language.choice import best_text
+from pattern_env.language.features import Features, find_features
 from pattern_env.language.structure import Structure, find_structure
-from pattern_env.language.wording import FIT_DETAILS, Detail, sentences
 from pattern_env.patterns.resampling import fault_in
 from pattern_env.patterns.sets import canvas_map
 
 MAX_WORDS = 52
 """The default budget: the mean length of the descriptions that the study's drawers were given."""
 
-_LEAST_GAIN = 1e-4
-"""The fall in a drawing's mean squared error, in canvas heights squared, that is worth a detail."""
 _LONGEST_CACHED = 1000
 
 
@@ -55,7 +52,7 @@ def explain(series: ArrayLike, max_words: int = MAX_WORDS, *, quick: bool = Fals
     heights = _on_canvas(series)
     look = _look if len(heights) <= _LONGEST_CACHED else _look.__wrapped__
     structure, features = look(heights.tobytes(), quick)
-    return Description(structure.name, dict(structure.probabilities), _best_text(features, max_words), structure)
+    return Description(structure.name, dict(structure.probabilities), best_text(features, max_words), structure)
 
 
 def scaled(series: Array) -> Array:
@@ -82,35 +79,3 @@ def _look(content: bytes, quick: bool) -> tuple[Structure, Features]:
     heights = np.frombuffer(content)
     structure = find_structure(heights, quick=quick)
     return structure, find_features(heights, structure)
-
-
-def _best_text(features: Features, max_words: int) -> str:
-    """Say what the fit shows. Then add, one at a time, the detail that best mends a drawing for each word spent."""
-    chosen: list[Detail] = []
-    for detail in FIT_DETAILS:
-        if _length(sentences(features, [*chosen, detail])) <= max_words:
-            chosen.append(detail)
-    text = sentences(features, chosen)
-    error = _error(features, text)
-    remaining: list[Detail] = ["first", "last", *features.landmarks]
-    while True:
-        texts = {detail: sentences(features, [*chosen, detail]) for detail in remaining}
-        remaining = [detail for detail in remaining if _length(text) < _length(texts[detail]) <= max_words]
-        errors = {detail: _error(features, texts[detail]) for detail in remaining}
-        worth = {
-            detail: (error - errors[detail]) / (_length(texts[detail]) - _length(text))
-            for detail in remaining
-            if error - errors[detail] > _LEAST_GAIN
-        }
-        if not worth:
-            return text
-        chosen.append(best := max(worth, key=worth.__getitem__))
-        text, error = texts[best], errors[best]
-
-
-def _length(text: str) -> int:
-    return len(text.split())
-
-
-def _error(features: Features, text: str) -> float:
-    return float(np.mean((draw(text, OUTLINE_POINTS) - features.outline) ** 2))

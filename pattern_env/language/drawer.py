@@ -9,7 +9,7 @@ from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import checked
 from pattern_env.gp import RBF, Linear
 from pattern_env.language.reading import Hills, Reading, Step, read
-from pattern_env.language.vocabulary import is_texture
+from pattern_env.language.vocabulary import envelope, is_texture
 from pattern_env.patterns.sets import HIGH, LOW
 
 MAX_DOTS = 10_000
@@ -52,9 +52,7 @@ def _cycles(hills: Hills, calmest: float | None, x: Array) -> Array:
     # Beyond the feet of the outer hills there is room for most of a slope, but not for another peak.
     reach = 0.5 if hills.around is not None or hills.count == 1 else 0.85
     wave = np.cos(2 * np.pi * phase.clip(-reach, hills.count - 1 + reach))
-    if calmest is not None:
-        wave *= 0.15 + np.abs(x - calmest) / max(calmest, 1 - calmest)
-    return np.asarray(hills.height / 2 * wave)
+    return np.asarray(hills.height / 2 * wave * envelope(calmest, x))
 
 
 def _layout(hills: Hills) -> tuple[float, float]:
@@ -107,7 +105,8 @@ def _route(steps: list[Step], rise: float, x: Array) -> Array:
             depth = min(_IMPLIED_MOVE, places[after] - places[before])
             points.append(((places[before] + places[after]) / 2, min(max(outer + side * depth, LOW), HIGH)))
         points.append((places[after], heights[after]))
-    return _through(*np.transpose(points), x)
+    across, up = np.transpose(points)
+    return _through(across, up, x)
 
 
 def _placed(steps: list[Step]) -> list[Step]:

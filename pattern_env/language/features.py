@@ -9,7 +9,7 @@ from scipy.signal import find_peaks
 from netcomm_env.core.arrays import Array
 from pattern_env.gp import Linear, Periodic
 from pattern_env.language.structure import FLAT, Part, Structure
-from pattern_env.language.vocabulary import MOST_PLACED_HILLS, PLACES, is_texture, nearest
+from pattern_env.language.vocabulary import CYCLES, MOST_PLACED_HILLS, PLACES, envelope, is_texture, nearest
 from pattern_env.patterns.resampling import resample
 
 OUTLINE_POINTS = 101
@@ -18,13 +18,13 @@ OUTLINE_POINTS = 101
 _LEAST_RISE = 0.15
 _LEAST_TURN = 0.05
 _STRAIGHT_SD = 0.03
-_ROUGH_SD = 0.04
+_ROUGH_SD = 0.03
 
 _LEAST_GROWTH = 1.8
 """The ratio of the largest swing to the smallest that is worth a mention."""
-_LEAST_HILL = 0.15
-"""As a share of the tallest."""
-_MOST_TURNS = 16
+_LEAST_HILL = (0.15, 0.4)
+"""As a share of the range: counting every hill, and only the main ones."""
+_MOST_TURNS = 10
 _WAYPOINTS = (1 / 4, 1 / 2, 3 / 4)
 
 
@@ -65,29 +65,32 @@ class Features:
 def find_features(heights: Array, structure: Structure) -> Features:
     """Return the features of a series (length,) on the canvas, given its fit."""
     grid = np.linspace(0, 1, len(structure.curve))
+    misfit = heights - np.interp(np.linspace(0, 1, len(heights)), grid, structure.curve)
+    # A poor fit also leaves a misfit, but a smooth one: it hardly changes from point to point.
+    rough = bool(min(misfit.std(), np.diff(misfit, 2).std() / 2) > _ROUGH_SD) and not structure.averaged_out
+    seen = structure.curve if rough or structure.averaged_out else resample(heights, len(grid))
+
     cycles, swings, calmest = None, np.zeros(len(grid)), None
     for part in structure.parts:
-        if "P" in part.name and (found := _cycles(part, grid)):
+        found = _cycles(part, structure.curve, grid) if "P" in part.name else None
+        # A step fits as a line plus a sawtooth, whose tall hills nobody would see.
+        if found and (found[0].height < CYCLES["hills"] or _turns(seen)):
             (cycles, swings), calmest = found, _calmest(part)
-    slow = structure.curve - swings
+    slow = (structure.curve if cycles or misfit.std() < _ROUGH_SD else seen) - swings
     slope, intercept = np.polyfit(grid, slow, 1)
-    wanders = bool(np.std(slow - slope * grid - intercept) > _STRAIGHT_SD)
-    if cycles is None and wanders:
-        calmest = next((_calmest(part) for part in structure.parts if part.name == "LR"), None)
+    straying = float(np.std(slow - slope * grid - intercept))
+    wanders = straying > _STRAIGHT_SD
     if structure.averaged_out and cycles is None:
-        cycles, calmest = Cycles(*structure.averaged_out), None
+        cycles = Cycles(*structure.averaged_out)
+    elif cycles is None and wanders and misfit.std() < _ROUGH_SD:
+        calmest = next((_calmest(part) for part in structure.parts if part.name == "LR"), None)
 
-    misfit = heights - np.interp(np.linspace(0, 1, len(heights)), grid, structure.curve)
-    rough = bool(misfit.std() > _ROUGH_SD) and not structure.averaged_out
-    if cycles and is_texture(cycles.number, cycles.height):
-        outline = resample(slow, OUTLINE_POINTS)
-    else:
-        outline = resample(structure.curve if rough or structure.averaged_out else heights, OUTLINE_POINTS)
-    rise = float(slope) if abs(slope) > _LEAST_RISE else 0.0
+    outline = resample(slow if cycles and is_texture(cycles.number, cycles.height) else seen, OUTLINE_POINTS)
+    rise = float(slope) if abs(slope) > max(_LEAST_RISE, 2 * straying) else 0.0
     return Features(rise, cycles, wanders, len(_turns(slow)) < 2, calmest, rough, outline, _landmarks(outline))
 
 
-def _cycles(part: Part, grid: Array) -> tuple[Cycles, Array] | None:
+def _cycles(part: Part, whole: Array, grid: Array) -> tuple[Cycles, Array] | None:
     """Return a periodic part's cycles and their curve, less any slow change that other factors bring."""
     repeats = 1 / next(kernel.period for kernel in part.kernel.parts if isinstance(kernel, Periodic))
     degree = 0 if part.name == "P" else int(np.clip(repeats / 3, 1, 12))
@@ -97,9 +100,26 @@ def _cycles(part: Part, grid: Array) -> tuple[Cycles, Array] | None:
         return None
     if repeats > MOST_PLACED_HILLS + 0.5:
         return Cycles(round(repeats), height), swings
-    # A cycle may hold two hills, so count those that can be seen.
-    peaks = find_peaks(swings, prominence=_LEAST_HILL * height)[0]
-    return (Cycles(len(peaks), height, tuple(grid[peaks].tolist())), swings) if len(peaks) > 1 else None
+    sizes = envelope(_calmest(part), grid)
+    if is_texture(round(repeats), height):
+        return (ripples, swings) if (ripples := _hills(swings, _LEAST_HILL[0], sizes)) else None
+    # A cycle may hold a tall hill and a low one, and other parts may hide some. Count the row that stands out most.
+    level = whole - np.polyval(np.polyfit(grid, whole - swings, 1), grid)
+    rows = [row for curve in (swings, level) for least in _LEAST_HILL if (row := _hills(curve, least, sizes))]
+    return (max(rows, key=lambda row: _regularity(row, level, grid)), swings) if rows else None
+
+
+def _hills(curve: Array, least: float, sizes: Array) -> Cycles | None:
+    """Return the hills that reach the share `least` of the range times `sizes` (n,), if there are several."""
+    peaks, details = find_peaks(curve, prominence=least * np.ptp(curve) * sizes)
+    places = tuple(peaks / (len(curve) - 1))
+    return Cycles(len(peaks), float(details["prominences"].max()), places) if len(peaks) > 1 else None
+
+
+def _regularity(row: Cycles, curve: Array, grid: Array) -> float:
+    """Return the covariance of `curve` with evenly spaced hills from the first of `row` to its last."""
+    phase = (row.number - 1) * (grid - row.places[0]) / (row.places[-1] - row.places[0])
+    return float(np.mean(np.cos(2 * np.pi * phase) * (curve - curve.mean())))
 
 
 def _calmest(part: Part) -> float | None:

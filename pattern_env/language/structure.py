@@ -26,7 +26,8 @@ _LONGEST = 4096
 _BLUR = 0.4
 """The sd of the window around each kept point, in steps between them."""
 _PEAK_TO_BACKGROUND = 10
-_TERMS = {
+
+TERMS = {
     "L": "a straight line",
     "P": "a repeating cycle",
     "R": "a smooth curve",
@@ -35,6 +36,7 @@ _TERMS = {
     "PR": "a cycle that changes shape",
     "LPR": "a cycle that changes shape, and grows or shrinks",
 }
+"""What each term of a structure looks like."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +46,6 @@ class Part:
     name: str
     kernel: Kernel
     curve: Array
-
-    @property
-    def in_words(self) -> str:
-        """What a term of this kind looks like."""
-        return _TERMS[self.name]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,10 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
+from netcomm_env.core.arrays import Array
+
 PLACES = {
     "near the left edge": 0.07,
     "early on": 0.16,
@@ -31,14 +35,15 @@ HEIGHTS = {
 PACES = {"gently": 0.25, "steadily": 0.6}
 """How much a trend rises or falls across the canvas."""
 
-CYCLES = {"ripples": 0.08, "small hills": 0.25, "hills": 0.6}
+CYCLES = {"ripples": 0.08, "small hills": 0.22, "hills": 0.45, "big hills": 0.75}
 """How tall each is, from foot to peak."""
 
 COUNTS = {
     **{"one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6},
     **{"seven": 7, "eight": 8, "nine": 9, "ten": 10, "eleven": 11, "twelve": 12},
     **{"about fifteen": 15, "about twenty": 20, "about thirty": 30, "about forty": 40, "about fifty": 50},
-    **{"about sixty": 60, "about eighty": 80, "about a hundred": 100, "hundreds of": 300, "thousands of": 3000},
+    **{"about sixty": 60, "about eighty": 80, "about a hundred": 100, "well over a hundred": 150},
+    **{"hundreds of": 300, "thousands of": 3000},
 }
 
 MOST_PLACED_HILLS = 8
@@ -51,6 +56,11 @@ GROWTH = {"that grow taller": 0.0, "that shrink and grow again": 0.5, "that die 
 def nearest(phrases: Mapping[str, float], value: float) -> str:
     """Return the one of `phrases` whose meaning is nearest to `value`."""
     return min(phrases, key=lambda phrase: abs(phrases[phrase] - value))
+
+
+def envelope(calmest: float | None, x: Array) -> Array:
+    """Return the relative height (n,) at `x` (n,) of hills that are smallest at `calmest`, if anywhere."""
+    return np.ones(len(x)) if calmest is None else 0.15 + np.abs(x - calmest) / max(calmest, 1 - calmest)
 
 
 def is_texture(count: int, height: float) -> bool:

@@ -55,8 +55,13 @@ def _course(features: Features, with_manner: bool) -> str:
 def _cycles(cycles: Cycles, growth: str, details: Collection[Detail]) -> str:
     words = f"{nearest(COUNTS, cycles.number)} {nearest(CYCLES, cycles.height)}{growth}"
     ends: dict[Detail, tuple[float, ...]] = {"first": cycles.places[:1], "last": cycles.places[-1:]}
-    placed = [f"the {which} {nearest(PLACES, at[0])}" for which, at in ends.items() if at and which in details]
+    placed = [f"the {which} {_hill_place(at[0])}" for which, at in ends.items() if at and which in details]
     return f"{words}, {' and '.join(placed)}" if placed else words
+
+
+def _hill_place(place: float) -> str:
+    phrase = nearest(PLACES, place)
+    return f"about {phrase}" if phrase.endswith("of the way") else phrase  # "the last two thirds" would mislead.
 
 
 def _landmark(landmark: Landmark) -> str:

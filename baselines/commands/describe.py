@@ -1,0 +1,113 @@
+"""`netcomm describe`."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+import numpy as np
+
+from baselines.cli import Parser
+from baselines.commands.flags import parse
+from baselines.runs.files import new_folder, write_whole
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.events import png
+from netcomm_env.core.options import checked
+from netcomm_env.core.rendering import new_figure
+from pattern_env.language import MAX_WORDS, Description, draw, explain
+from pattern_env.language.describer import scaled
+from pattern_env.language.structure import TERMS
+from pattern_env.patterns import read_series
+from pattern_env.patterns.resampling import resample
+from pattern_env.patterns.series_layout import Layout
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PLOTTED_POINTS = 2000
+
+
+def main(arguments: Sequence[str]) -> None:
+    """Print the structure and the description of a series in a file, and save their picture."""
+    given = parse(_parser(), arguments)
+    words = checked("--words", given.words, int, low=1)
+    out: Path = given.out or new_folder(f"{given.file.stem}-description") / "description.png"
+    if out.suffix.lower() != ".png":
+        raise ValueError(f"the picture is a PNG, so --out must end in .png, not {out.name!r}")
+    if out.exists() or out.is_symlink():
+        raise ValueError(f"{out} exists: choose another --out")
+    series = _chosen_series(given.file, given.layout, given.column, given.series)
+
+    # A file's units are arbitrary, so values that happen to lie between 0 and 1 are scaled too.
+    heights = scaled(series)
+    description = explain(heights, words)
+    write_whole(out, png(_picture(heights, description)))
+    print(f"Series:      {len(series):,} points, from {series.min():g} to {series.max():g}")
+    print(f"Structure:   {_structure(description)}")
+    for component, probability in description.probabilities.items():
+        print(f"  {component}  {probability:4.0%}    {TERMS[component]}")
+    if description.fit.averaged_out:
+        print(
+            f"About {description.fit.averaged_out[0]:,} cycles are too many to fit, so the structure leaves them out."
+        )
+    print(f"Description: {description.text}")
+    print(f"The picture is in {out}")
+
+
+def _chosen_series(file: Path, layout: Layout | None, column: str | None, number: int | None) -> Array:
+    try:
+        found = read_series(file, layout=layout, columns=None if column is None else [column])
+    except ValueError as error:
+        raise ValueError(_with_flags(str(error))) from error
+    if number is None and len(found) > 1:
+        raise ValueError(f"{file} holds {len(found):,} series: choose one with --column NAME or --series NUMBER")
+    position: int = checked("--series", 1 if number is None else number, int, low=1, high=len(found))
+    return found[position - 1]
+
+
+def _with_flags(advice: str) -> str:
+    """Reword the reader's advice, which is for callers in Python."""
+    advice = re.sub(r'layout="(\w+)"', r"--layout \1", advice).replace(" to from_series", "")
+    return advice.replace("columns=", "--column")
+
+
+def _structure(description: Description) -> str:
+    if description.structure is None:
+        return "none: it is flat"
+    return f"{description.structure}: {', plus '.join(TERMS[part.name] for part in description.fit.parts)}"
+
+
+def _picture(heights: Array, description: Description) -> "Figure":
+    """Draw the series with its fit, the fit's parts, and the drawing made from the words."""
+    figure, fit = new_figure(9, 8), description.fit
+    whole, parts, drawing = figure.subplots(3, sharex=True)
+    shown = resample(heights, min(len(heights), _PLOTTED_POINTS))
+    curves = [
+        (whole, shown, "series", "#bbbbbb"),
+        (whole, fit.curve, "fit", "#4477aa"),
+        *((parts, part.curve, f"{part.name}: {TERMS[part.name]}", None) for part in fit.parts),
+        (drawing, shown, "series", "#bbbbbb"),
+        (drawing, draw(description.text, _PLOTTED_POINTS), "drawn from the words alone", "#ee6677"),
+    ]
+    for axes, curve, label, colour in curves:
+        axes.plot(np.linspace(0, 1, len(curve)), curve, label=label, color=colour, linewidth=1.5)
+        axes.legend(fontsize=8)
+    whole.set(title=textwrap.fill(_structure(description), 90), ylabel="height on the canvas", ylim=(0, 1))
+    parts.set(title="The fitted parts", ylabel="added height")
+    drawing.set(xlabel="share of the way along", ylabel="height on the canvas", ylim=(0, 1))
+    drawing.set_title(textwrap.fill(description.text, 110), fontsize=10)
+    return figure
+
+
+def _parser() -> Parser:
+    parser = Parser("describe")
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="A text table, such as a CSV: values, with or without times.")
+    add("--words", type=int, default=MAX_WORDS, metavar="N", help=f"The most words to use. Default: {MAX_WORDS}.")
+    add("--out", type=Path, metavar="PICTURE.png", help="A file that does not exist yet. Default: one under runs/.")
+    add("--layout", choices=get_args(Layout), help="Which way the series run, if the file does not show it.")
+    choose = parser.add_mutually_exclusive_group().add_argument
+    choose("--column", metavar="NAME", help="Of several series, the one with this name.")
+    choose("--series", type=int, metavar="NUMBER", help="Of several series, the one in this position, from 1.")
+    return parser

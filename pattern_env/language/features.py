@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import find_peaks
+import scipy  # It loads scipy.signal, which is slow to import, on first use.
 
 from netcomm_env.core.arrays import Array
 from pattern_env.gp import Linear, Periodic
@@ -111,7 +111,7 @@ def _cycles(part: Part, whole: Array, grid: Array) -> tuple[Cycles, Array] | Non
 
 def _hills(curve: Array, least: float, sizes: Array) -> Cycles | None:
     """Return the hills that reach the share `least` of the range times `sizes` (n,), if there are several."""
-    peaks, details = find_peaks(curve, prominence=least * np.ptp(curve) * sizes)
+    peaks, details = scipy.signal.find_peaks(curve, prominence=least * np.ptp(curve) * sizes)
     places = tuple(peaks / (len(curve) - 1))
     return Cycles(len(peaks), float(details["prominences"].max()), places) if len(peaks) > 1 else None
 
@@ -135,7 +135,7 @@ def _turns(curve: Array) -> list[Landmark]:
     """Return the most prominent peaks and dips."""
     found = []
     for turn in (1, -1):
-        indices, details = find_peaks(turn * curve, prominence=_LEAST_TURN)
+        indices, details = scipy.signal.find_peaks(turn * curve, prominence=_LEAST_TURN)
         for index, prominence in zip(indices.tolist(), details["prominences"], strict=True):
             found.append((prominence, Landmark(index / (len(curve) - 1), float(curve[index]), turn)))
     return [landmark for _, landmark in sorted(found, reverse=True)[:_MOST_TURNS]]

@@ -5,6 +5,7 @@ from netcomm_env.core.game import Transition
 from netcomm_env.core.registry import register as _register
 from netcomm_env.factories import make, make_gym, make_parallel, make_sb3, make_vec
 from netcomm_env.files.graph_files import read_graph
+from netcomm_env.frozen_play import probe
 from netcomm_env.playing import play
 from netcomm_env.topology import TOPOLOGIES as _TOPOLOGIES
 
@@ -18,6 +19,7 @@ __all__ = [
     "metrics",
     "play",
     "policies",
+    "probe",
     "read_graph",
     "wrappers",
 ]

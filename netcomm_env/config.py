@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 from typing_extensions import override
 
 from netcomm_env.core.options import Options, look_up, option, refuse_unknown
+from netcomm_env.graphs import check_weights
 from netcomm_env.rules import Rules
-from netcomm_env.topology import TOPOLOGIES, Topology
+from netcomm_env.schedule import Event, read_schedule
+from netcomm_env.topology import TOPOLOGIES, Given, Topology
 
 MAX_SYMBOLS = 256
 MAX_CELLS = 50_000_000
@@ -29,6 +31,11 @@ class MeetingOptions(Options):
         if self.pairing is not None and self.weighted:
             raise ValueError("weighted has no effect on your own pairing: read the weights in the sampler")
 
+    def check_on(self, topology: Topology) -> None:
+        """Refuse a user's graph that these options make unplayable."""
+        if self.weighted and isinstance(topology, Given):
+            check_weights(topology.graph)
+
 
 @dataclass(frozen=True)
 class GameOptions(Options):
@@ -44,6 +51,13 @@ class GameOptions(Options):
 
 
 @dataclass(frozen=True)
+class ScheduleOptions(Options):
+    """How the population changes."""
+
+    schedule: Any = option(None, "A list of events, each with a round and graph, replace, commit or release.")
+
+
+@dataclass(frozen=True)
 class Config:
     """Everything that defines one environment."""
 
@@ -52,18 +66,22 @@ class Config:
     topology: Topology
     meeting: MeetingOptions
     game: GameOptions
+    events: tuple[Event, ...]
 
     @staticmethod
-    def option_classes(id: str) -> tuple[type[Topology], type[MeetingOptions], type[GameOptions]]:
+    def option_classes(id: str) -> tuple[type[Options], ...]:
         """Return the classes that hold the options of `id`."""
-        return look_up("environment", id, TOPOLOGIES), MeetingOptions, GameOptions
+        return look_up("environment", id, TOPOLOGIES), MeetingOptions, GameOptions, ScheduleOptions
 
     @classmethod
     def of(cls, id: str, /, **options: Any) -> "Config":
         """Check `options` and return the configuration."""
-        topology, meeting, game = classes = cls.option_classes(id)
-        refuse_unknown(options, [name for part in classes for name in part.names()], id)
-        config = cls(id, topology.take(options), meeting.take(options), game.take(options))
+        refuse_unknown(options, [name for part in cls.option_classes(id) for name in part.names()], id)
+        topology, meeting, game = TOPOLOGIES[id].take(options), MeetingOptions.take(options), GameOptions.take(options)
+        meeting.check_on(topology)
+        sizes = {"rounds": game.max_cycles, "n_messages": game.n_messages, "n_actions": game.n_actions}
+        events = read_schedule(options.get("schedule"), topology, weighted=meeting.weighted, **sizes)
+        config = cls(id, topology, meeting, game, events)
         check_cells(config.n_agents, config.game.n_messages, config.game.n_actions)
         return config
 
@@ -84,7 +102,8 @@ class Config:
 
     def settings(self) -> dict[str, Any]:
         """Return every option by name."""
-        return {**self.topology.as_dict(), **self.meeting.as_dict(), **self.game.as_dict()}
+        schedule = [event.as_dict() for event in self.events] or None
+        return {**self.topology.as_dict(), **self.meeting.as_dict(), **self.game.as_dict(), "schedule": schedule}
 
 
 def check_cells(n_agents: int, n_messages: int, n_actions: int) -> None:

@@ -9,8 +9,8 @@ from netcomm_env.core.options import checked
 from netcomm_env.core.parallel import ParallelView
 from netcomm_env.core.single import GymView
 from netcomm_env.core.vector import MAX_GAMES
+from netcomm_env.graphs import agent_number
 from netcomm_env.policies import FixedCode
-from netcomm_env.society import agent_number
 from netcomm_env.table import Table
 from netcomm_env.vector import NetworkVectorView
 

@@ -92,3 +92,20 @@ def graph_from_dict(record: Mapping[str, Any]) -> nx.Graph:
 def agent_names(n_agents: int) -> list[str]:
     """Return the agents' names, in node order."""
     return [f"agent_{number}" for number in range(n_agents)]
+
+
+def agent_number(agent: str | int, n_agents: int) -> int:
+    """Return the number of an agent that is given as "agent_3" or as 3."""
+    number = str(agent).removeprefix("agent_")
+    if not (number.isascii() and number.isdigit() and int(number) < n_agents):
+        raise ValueError(f"there is no agent {agent!r}: the agents are agent_0 to agent_{n_agents - 1}")
+    return int(number)
+
+
+def check_weights(graph: nx.Graph) -> None:
+    """Refuse a numbered graph on which a weighted speaker could pick nobody."""
+    for node, weight in graph.degree(weight="weight"):
+        if weight == 0:
+            raise ValueError(
+                f"node {graph.nodes[node]['name']!r} is isolated, as all its edges have weight 0: raise one"
+            )

@@ -18,6 +18,9 @@ BLOCK = 1024
 """A user's sampler is always asked for this many rounds, so that they never depend on who is asking."""
 
 
+_PATIENCE = 10_000_000
+
+
 class Dealer:
     """Deals the rounds of a batch of games, with the default rule or a user's sampler."""
 
@@ -50,6 +53,14 @@ class Dealer:
             pairs[done : done + len(part)] = part
             done += len(part)
         return pairs
+
+    def deal_to(self, agent: int, roles: Sequence[int], start: int) -> tuple[Array, int]:
+        """Return the first game's next rounds in which `agent` has one of `roles`, and where to go on from."""
+        for position in range(start, start + _PATIENCE, BLOCK):
+            pairs = self.deal(position, BLOCK)[:, 0]
+            if len(found := pairs[(pairs[:, roles] == agent).any(axis=1)]):
+                return found, position + BLOCK
+        raise ValueError(f"pairing never gave agent {agent} a turn in {_PATIENCE:,} rounds")
 
     def _sample_block(self, pairing: Pairing, number: int) -> Array:
         blocks = []
@@ -96,9 +107,6 @@ def _adjacency(graphs: Sequence[nx.Graph], weighted: bool) -> Adjacency:
             row[agent + 1] = len(neighbours)
             if weighted:
                 running = np.cumsum([float(edges[other].get("weight", 1.0)) for other in ordered])
-                if running[-1] == 0:
-                    name = graph.nodes[agent].get("name", agent)
-                    raise ValueError(f"node {name!r} is isolated, as all its edges have weight 0: raise one")
                 thresholds += (running / running[-1]).tolist()
     return Adjacency(starts, np.array(neighbours, np.int32), np.array(thresholds, np.float64))
 

@@ -1,15 +1,18 @@
 """Pictures of a population: each agent's dictionaries, and the graph coloured by dialect."""
 
+import io
 import itertools
 import math
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
 
 from netcomm_env.core.arrays import Array, shares
-from netcomm_env.core.rendering import new_figure
+from netcomm_env.core.rendering import new_figure, pixels
 from netcomm_env.metrics.dialects import NO_DIALECT, assign_dialects
+from netcomm_env.metrics.probing import CrossPlay
 from netcomm_env.metrics.tally import Tally
 
 if TYPE_CHECKING:
@@ -26,7 +29,8 @@ _SMALL_DIALECT, _NO_CODE = "#888888", "#eeeeee"
 def population_pictures(graph: nx.Graph, tally: Tally) -> dict[str, "Figure"]:
     """Return the pictures `dictionaries` and `dialects`."""
     dialects = new_figure(6.4, 4.8)
-    GraphPicture(graph).draw(dialects.add_subplot(), assign_dialects(tally.counts))
+    picture = GraphPicture(graph)
+    picture.draw(dialects.add_subplot(), assign_dialects(tally.counts[picture.nodes]))
     return {"dictionaries": dictionaries_picture(graph, tally), "dialects": dialects}
 
 
@@ -63,6 +67,43 @@ def dictionaries_picture(graph: nx.Graph, tally: Tally) -> "Figure":
     return figure
 
 
+def cross_play_picture(graph: nx.Graph, found: CrossPlay, measure: str, roles: Sequence[str]) -> "Figure":
+    """Draw the cross-play matrix. Dots mark neighbours."""
+    agents, matrix = found.agents, found.cross_play
+    figure = new_figure(6.4, 5.4)
+    axes = figure.add_subplot()
+    image = axes.imshow(
+        matrix, vmin=min(0, matrix.min()), vmax=max(matrix.max(), float(matrix.min() >= 0)), cmap="viridis"
+    )
+    rows, columns = np.nonzero(found.distances == 1)
+    axes.scatter(columns, rows, s=150 / len(agents), c="white", edgecolors="black", linewidths=0.3)
+    ticks = np.arange(len(agents))[:: 1 + len(agents) // 26]
+    labels = [node_label(graph, agent) for agent in agents[ticks]]
+    axes.set_xticks(ticks, labels, fontsize=8, rotation=90 * (max(map(len, labels)) > 2), parse_math=False)
+    axes.set_yticks(ticks, labels, fontsize=8, parse_math=False)
+    sample = f" ({len(agents)} of {len(graph):,} agents)" if len(agents) < len(graph) else ""
+    axes.set(ylabel=roles[0], xlabel=roles[1], title=f"Cross-play{sample}; dots mark neighbours")
+    figure.colorbar(image, label=measure)
+    return figure
+
+
+def dialect_animation(frames: Sequence[tuple[int, nx.Graph, Callable[[], Tally]]]) -> bytes:
+    """Return a GIF of dialects spreading, from the round, the graph and a source of the tally for each frame."""
+    from PIL import Image
+
+    picture, images, content = GraphPicture(frames[-1][1]), [], io.BytesIO()
+    # All frames are grouped together, so that a colour is the same code throughout.
+    labels = assign_dialects(np.concatenate([tally().counts[picture.nodes] for *_, tally in frames]))
+    for (round_number, graph, _), dialects in zip(frames, np.split(labels, len(frames)), strict=True):
+        figure = new_figure(6.4, 4.8)
+        figure.set_layout_engine("none")  # Or the graph would jump about as the legend changes.
+        picture.draw(figure.add_axes((0.02, 0.02, 0.68, 0.86)), dialects, graph)
+        figure.suptitle(f"Round {round_number:,}")
+        images.append(Image.fromarray(pixels(figure)))
+    images[0].save(content, "GIF", save_all=True, append_images=images[1:], duration=300, loop=0)
+    return content.getvalue()
+
+
 class GraphPicture:
     """A graph with a fixed layout. Of a large graph it shows `MAX_NODES` agents around the first."""
 
@@ -75,24 +116,24 @@ class GraphPicture:
             if len(nodes) == MAX_NODES:
                 break
         self.nodes = sorted(nodes)
-        self.shown = graph.subgraph(self.nodes)
+        shown = graph.subgraph(self.nodes)
         is_ring_based = all(graph.has_edge(node, (node + 1) % len(graph)) for node in graph)
         if is_ring_based and len(graph) <= _MAX_LABELLED:
-            self.positions = nx.circular_layout(self.shown)
-        elif nx.is_connected(self.shown):
-            self.positions = nx.kamada_kawai_layout(self.shown, weight=None)
+            self.positions = nx.circular_layout(shown)
+        elif nx.is_connected(shown):
+            self.positions = nx.kamada_kawai_layout(shown, weight=None)
         else:
-            self.positions = nx.spring_layout(self.shown, weight=None, seed=0)
+            self.positions = nx.spring_layout(shown, weight=None, seed=0)
 
-    def draw(self, axes: "Axes", dialects: Array) -> None:
-        """Draw the graph, with each agent in the colour of its entry in `dialects`."""
+    def draw(self, axes: "Axes", dialects: Array, graph: nx.Graph | None = None) -> None:
+        """Draw the graph, with each of `nodes` in the colour of its entry in `dialects`. `graph` gives other edges."""
         from matplotlib.collections import LineCollection
         from matplotlib.patches import Patch
 
-        edges = [[self.positions[end] for end in edge] for edge in self.shown.edges]
+        edges = [[self.positions[end] for end in edge] for edge in (graph or self.graph).subgraph(self.nodes).edges]
         axes.add_collection(LineCollection(edges, colors="#bbbbbb", linewidths=0.8, zorder=1))
         x, y = np.array([self.positions[node] for node in self.nodes]).T
-        colours = [_colour(dialect) for dialect in dialects[self.nodes]]
+        colours = [_colour(dialect) for dialect in dialects]
         size = float(np.clip(6000 / len(self.nodes), 20, 500))
         axes.scatter(x, y, s=size, c=colours, edgecolors="#555555", linewidths=0.5, zorder=2)
         if len(self.nodes) <= _MAX_LABELLED:

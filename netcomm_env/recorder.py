@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from typing_extensions import override
 
 from netcomm_env.config import Config
-from netcomm_env.core.arrays import Array, GrowingArray
+from netcomm_env.core.arrays import Array, GrowingArray, columns_of, widened
 from netcomm_env.core.game import Recorder
 from netcomm_env.core.options import refuse_unknown
 from netcomm_env.metrics.estimators import Analysis, MetricOptions
@@ -37,9 +37,7 @@ class RoundRecorder(Recorder):
 
     @override
     def log(self, game: int) -> dict[str, Array]:
-        rounds = self.rounds.rows[:, game]
-        # Wide types, since arithmetic on uint8 columns would wrap round without a word.
-        return {name: rounds[name].astype(float if "reward" in name else int) for name in ROUND.names or ()}
+        return widened(columns_of(self.rounds.rows[:, game]))
 
     @override
     def metrics(self, game: int, **options: Any) -> dict[str, float]:

@@ -21,7 +21,7 @@ _picture_of = lru_cache(maxsize=4)(GraphPicture)
 def text(table: "Table", tally: Tally) -> str:
     """Return the pair at play, then a line for each agent with its dialect and neighbours."""
     lines = [_headline(table)]
-    for agent, dialect in enumerate(assign_dialects(tally.counts)[:_MAX_LINES]):
+    for agent, dialect in enumerate(assign_dialects(tally.counts[:_MAX_LINES])):
         mark = {table.speaker: "S", table.listener: "L"}.get(agent, " ")
         code = "no code" if dialect == NO_DIALECT else f"dialect {dialect}"
         neighbours = sorted(table.graph[agent])
@@ -35,7 +35,7 @@ def text(table: "Table", tally: Tally) -> str:
 def draw(figure: "Figure", table: "Table", tally: Tally) -> None:
     """Draw the graph coloured by dialect, with an arrow from the speaker to the listener."""
     picture, axes = _picture_of(table.graph), figure.add_subplot()
-    picture.draw(axes, assign_dialects(tally.counts))
+    picture.draw(axes, assign_dialects(tally.counts[picture.nodes]))
     if table.speaker in picture.positions and table.listener in picture.positions:
         arrow = {"arrowstyle": "-|>", "color": "black", "linewidth": 2, "shrinkA": 11, "shrinkB": 11}
         axes.annotate("", picture.positions[table.listener], picture.positions[table.speaker], arrowprops=arrow)

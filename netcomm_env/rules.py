@@ -45,14 +45,18 @@ class Seats(NamedTuple):
     """How often each action is among them: int32, shape (seats, n_actions)."""
     played: Array
     """Actions so far: int64, shape (seats,)."""
+    codes: Array
+    """A committed agent's action for each message, or -1: int16, shape (n_agents, n_messages), for all games."""
 
 
-def empty_seats(rules: Rules, count: int) -> Seats:
-    """Return `count` seats with no history."""
+def empty_seats(rules: Rules, n_games: int, n_agents: int) -> Seats:
+    """Return seats with no history and no commitment."""
+    count = n_games * n_agents
     return Seats(
         np.zeros((count, rules.history), np.uint8),
         np.zeros((count, rules.n_actions), np.int32),
         np.zeros(count, np.int64),
+        np.full((n_agents, rules.n_messages), -1, np.int16),
     )
 
 
@@ -78,26 +82,41 @@ def observe(
 
 
 @jitable
-def speak(record: Any, rules: Rules, message: int, action: int, key: int, round_number: int) -> None:
-    """Enter the speaker's choice in the round's `record`, with what the listener will hear."""
-    record["message"] = message
-    record["heard_message"] = message
+def speak(record: Any, rules: Rules, seats: Seats, choice: int, key: int, round_number: int) -> int:
+    """Enter the speaker's choice in the round's `record`, with what the listener will hear.
+
+    Returns the choice that counted: a committed agent sends the message whose noise is largest.
+    """
+    message, action = divmod(choice, rules.n_actions)
+    code = seats.codes[record["speaker"]]
+    if code[0] >= 0:
+        message = 0
+        for other in range(1, rules.n_messages):
+            if channel_draw(rules, key, round_number, other) > channel_draw(rules, key, round_number, message):
+                message = other
+        action = code[message]
+    record["message"] = record["heard_message"] = message
     record["speaker_action"] = action
-    if rules.message_noise > 0 and (channel_draw(rules, key, round_number, rules.n_messages) < rules.message_noise):
+    if rules.message_noise > 0 and channel_draw(rules, key, round_number, rules.n_messages) < rules.message_noise:
         replacement = channel_draw(rules, key, round_number, rules.n_messages + 1)
         record["heard_message"] = int(replacement * rules.n_messages)
+    return message * rules.n_actions + action
 
 
 @jitable
-def settle(record: Any, rules: Rules, seats: Seats, first_seat: int, action: int) -> tuple[float, float]:
-    """Enter the listener's action in `record`, and return the speaker's and the listener's reward."""
+def settle(record: Any, rules: Rules, seats: Seats, first_seat: int, choice: int) -> tuple[int, float, float]:
+    """Enter the listener's choice in `record`. Returns the choice that counted, and the two players' rewards."""
+    message, action = divmod(choice, rules.n_actions)
+    code = seats.codes[record["listener"]]
+    if code[0] >= 0:
+        message, action = record["heard_message"], code[record["heard_message"]]
     shared = rules.coordination_reward * (action == record["speaker_action"])
     speaker_reward = shared + _overuse(rules, seats, first_seat + record["speaker"], record["speaker_action"])
     listener_reward = shared + _overuse(rules, seats, first_seat + record["listener"], action)
     record["listener_action"] = action
     record["speaker_reward"] = speaker_reward
     record["listener_reward"] = listener_reward
-    return speaker_reward, listener_reward
+    return message * rules.n_actions + action, speaker_reward, listener_reward
 
 
 @jitable

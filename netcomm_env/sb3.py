@@ -11,7 +11,7 @@ from supersuit import pettingzoo_env_to_vec_env_v1
 from supersuit.vector import ConcatVecEnv
 from typing_extensions import override
 
-from netcomm_env.core.arrays import Array, mean_of_known
+from netcomm_env.core.arrays import Array, means
 from netcomm_env.core.game import Game
 from netcomm_env.core.monitor import Monitor
 from netcomm_env.core.monitored import Monitored, games_behind
@@ -150,8 +150,7 @@ class MetricsCallback(BaseCallback):
         if self._monitor:
             self.latest = self._monitor.mean_metrics()
         else:
-            each = self.training_env.env_method("metrics", **self._options)
-            self.latest = {name: float(mean_of_known(np.array([one[name] for one in each]))) for name in each[0]}
+            self.latest = means(self.training_env.env_method("metrics", **self._options))
         for name, value in self.latest.items():
             self.logger.record(f"metrics/{name}", value)
         self.logger.dump(self.num_timesteps)

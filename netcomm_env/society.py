@@ -1,5 +1,7 @@
 """The graphs and the seeds of a batch of games, from one reset to the next."""
 
+from collections.abc import Sequence
+
 import networkx as nx
 
 from netcomm_env.config import MeetingOptions
@@ -11,21 +13,27 @@ from netcomm_env.topology import Topology
 
 
 class Society:
-    """Draws graphs at the first reset and at each seeded one, and deals each episode's rounds."""
+    """Draws graphs at the first reset and at each seeded one, and deals each episode's rounds.
 
-    def __init__(self, topology: Topology, meeting: MeetingOptions, n_games: int) -> None:
-        self.topology, self.meeting, self.n_games = topology, meeting, n_games
+    `later` are the graphs that a schedule brings in. They are drawn with the first, so that one that
+    cannot be drawn fails before any round is played.
+    """
+
+    def __init__(
+        self, topology: Topology, meeting: MeetingOptions, n_games: int, later: Sequence[Topology] = ()
+    ) -> None:
+        self._topologies, self.meeting, self.n_games = [topology, *later], meeting, n_games
         self.seeds: list[int] = []
-        self.episode = 0
-        self._follows_seed = topology.is_random and meeting.graph_seed is None
-        self._graphs = [] if self._follows_seed else [self._draw(meeting.graph_seed or 0)] * n_games
+        self.episode = self.era = 0
+        self.eras = [self._draw(era) for era in range(len(self._topologies))]
+        """Each game's first graph, then its graph after each change."""
 
     @property
     def graphs(self) -> list[nx.Graph]:
-        """Each game's graph."""
-        if not self._graphs:
+        """Each game's graph in force."""
+        if not self.eras[self.era]:
             raise ResetNeeded("a random graph is drawn at reset: call reset() first, or give graph_seed")
-        return self._graphs
+        return self.eras[self.era]
 
     def reset(self, seed: int | None) -> None:
         """Start the first episode of `seed`, or without one the next episode on the same graphs."""
@@ -33,25 +41,26 @@ class Society:
             self.episode += 1
         else:
             first = streams.checked_seed(seed)
-            seeds = list(range(first, first + self.n_games))
-            if self._follows_seed:
-                self._graphs = [self._draw(seed) for seed in seeds]
-            self.seeds, self.episode = seeds, 0
-        self.dealer = Dealer(
-            self._graphs, self.seeds, self.episode, weighted=self.meeting.weighted, pairing=self.meeting.pairing
-        )
+            self.seeds, self.episode = list(range(first, first + self.n_games)), 0
+            self.eras = [self._draw(era) if self._follows_seed(era) else graphs for era, graphs in enumerate(self.eras)]
+        self.enter(0)
+
+    def enter(self, era: int) -> None:
+        """Deal from the graphs of `era`."""
+        self.era, meeting = era, self.meeting
+        self.dealer = Dealer(self.graphs, self.seeds, self.episode, weighted=meeting.weighted, pairing=meeting.pairing)
 
     def keys(self, stream: Stream) -> list[int]:
         """Return each game's key to `stream` for this episode."""
         return [streams.key(seed, stream, self.episode) for seed in self.seeds]
 
-    def _draw(self, seed: int) -> nx.Graph:
-        return self.topology.draw(streams.generator(seed, Stream.GRAPH))
+    def _follows_seed(self, era: int) -> bool:
+        return self._topologies[era].is_random and self.meeting.graph_seed is None
 
+    def _draw(self, era: int) -> list[nx.Graph]:
+        def drawn(seed: int) -> nx.Graph:
+            return self._topologies[era].draw(streams.generator(seed, Stream.GRAPH, *([era] if era else [])))
 
-def agent_number(agent: str | int, n_agents: int) -> int:
-    """Return the number of an agent that is given as "agent_3" or as 3."""
-    number = str(agent).removeprefix("agent_")
-    if not (number.isascii() and number.isdigit() and int(number) < n_agents):
-        raise ValueError(f"there is no agent {agent!r}: the agents are agent_0 to agent_{n_agents - 1}")
-    return int(number)
+        if self._follows_seed(era):
+            return [drawn(seed) for seed in self.seeds]
+        return [drawn(self.meeting.graph_seed or 0)] * self.n_games

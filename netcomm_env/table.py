@@ -23,9 +23,6 @@ from netcomm_env.rules import IDLE, LISTENER, SPEAKER, Rules, Seats, observe, se
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PATIENCE = 10_000
-"""Blocks to deal before concluding that a sampler never picks the agent in focus."""
-
 
 class Table(Batch, TurnGame):
     """The game behind the AEC, Parallel and Gymnasium views.
@@ -34,6 +31,9 @@ class Table(Batch, TurnGame):
     """
 
     terminates = False
+    _changed: list[int]
+    choices: tuple[int, int]
+    """The speaker's and the listener's choice that counted, in the round at play or just settled."""
 
     def __init__(self, config: Config, *, focus: int | None = None, rendered: bool = False) -> None:
         super().__init__(config)
@@ -69,7 +69,6 @@ class Table(Batch, TurnGame):
         self._key = int(self.keys[0])
         self._partners = [-1] * len(self.names)
         self._successes = [0] * len(self.names)
-        self._changed = list(range(len(self.names)))
         self._deal_from(0)
 
     @override
@@ -104,17 +103,22 @@ class Table(Batch, TurnGame):
     def act(self, action: Any) -> Sequence[tuple[int, float]]:
         choice = self.checked_action(action)
         if self.acting == self.speaker:
-            self.heard = _speak(self.records, self.rules, self.speaker, self.listener, choice, self._key, self.round)
-            self._spoken, self.acting = choice, self.listener
+            self.choices = (self._speak(choice), 0)
+            self.acting = self.listener
             return ()
         speaker, listener = self.speaker, self.listener
-        speaker_reward, listener_reward = _settle(self.records, self.rules, self.seats, choice)
-        matched = (choice - self._spoken) % self.rules.n_actions == 0
+        choice, speaker_reward, listener_reward = _settle(self.records, self.rules, self.seats, choice)
+        self.choices = (self.choices[SPEAKER], choice)
+        matched = (choice - self.choices[SPEAKER]) % self.rules.n_actions == 0
         self._successes[speaker] = self._successes[listener] = int(matched)
         self._changed += (speaker, listener)
         self.round += 1
         self.announce(self.records)
-        self._begin_round()
+        if self.round >= self._quiet_until:
+            self.follow_schedule()
+            self._deal_from(self.round if self.focus is None else self._dealt)
+        else:
+            self._begin_round()
         return (speaker, speaker_reward), (listener, listener_reward)
 
     @override
@@ -123,8 +127,18 @@ class Table(Batch, TurnGame):
         return [(agent, self.info(agent)) for agent in changed]
 
     def info(self, agent: int) -> dict[str, float]:
-        """Return the agent's present or last partner (-1 if none), and whether its last round matched."""
-        return {"partner": self._partners[agent], "success": self._successes[agent]}
+        """Return an agent's info, which is all numbers.
+
+        It has the present or last `partner` (-1 if none), the last round's `success`, how many newcomers
+        have taken this seat (`generation`), and whether the agent is `committed`, and its choices overruled.
+        """
+        generation, committed = self._standing[agent]
+        return {
+            "partner": self._partners[agent],
+            "success": self._successes[agent],
+            "generation": generation,
+            "committed": committed,
+        }
 
     def checked_action(self, action: Any) -> int:
         """Return `action` as an int, or raise a ValueError unless it is in the action space."""
@@ -150,16 +164,26 @@ class Table(Batch, TurnGame):
         assert self._shown is not None
         render.draw(figure, self, self._shown.tally(0))
 
+    def _speak(self, choice: int) -> int:
+        pair = self.speaker, self.listener
+        choice, self.heard = _speak(self.records, self.rules, self.seats, pair, choice, self._key, self.round)
+        return choice
+
     def _echo(self) -> Array:
         """Return the waiting speaker's message and action, one-hot; zeros before it has chosen."""
         echo = np.zeros(self._echo_size, np.float32)
         if self.acting == self.listener:
-            message, action = divmod(self._spoken, self.rules.n_actions)
+            message, action = divmod(self.choices[SPEAKER], self.rules.n_actions)
             echo[message] = echo[self.rules.n_messages + action] = 1
         return echo
 
     def _deal_from(self, position: int) -> None:
-        self._dealt = position
+        """Start dealing afresh, after a reset or a change to the population."""
+        self._dealt, self._quiet_until = position, self.next_change
+        self._changed = list(range(len(self.names)))
+        self._standing = list(
+            zip(self.generations.tolist(), (self.seats.codes[:, 0] >= 0).astype(int).tolist(), strict=True)
+        )
         self._upcoming: deque[list[int]] = deque()
         self._begin_round()
 
@@ -173,15 +197,12 @@ class Table(Batch, TurnGame):
         self._changed += (self.speaker, self.listener)
 
     def _deal_block(self) -> None:
-        for _ in range(_PATIENCE):
-            pairs = self.society.dealer.deal(self._dealt, BLOCK)[:, 0]
-            self._dealt += BLOCK
-            if self.focus is not None:
-                pairs = pairs[(pairs == self.focus).any(axis=1)]
-            if len(pairs):
-                self._upcoming.extend(pairs.tolist())
-                return
-        raise ValueError(f"pairing never picked agent_{self.focus} in {_PATIENCE * BLOCK:,} rounds")
+        dealer = self.society.dealer
+        if self.focus is None:
+            pairs, self._dealt = dealer.deal(self._dealt, BLOCK)[:, 0], self._dealt + BLOCK
+        else:
+            pairs, self._dealt = dealer.deal_to(self.focus, [SPEAKER, LISTENER], self._dealt)
+        self._upcoming.extend(pairs.tolist())
 
 
 @compiled
@@ -192,13 +213,14 @@ def _observe(
 
 
 @compiled
-def _speak(records: Array, rules: Rules, speaker: int, listener: int, choice: int, key: int, round_number: int) -> int:
+def _speak(
+    records: Array, rules: Rules, seats: Seats, pair: tuple[int, int], choice: int, key: int, round_number: int
+) -> tuple[int, int]:
     record = records[0]
-    record["speaker"], record["listener"] = speaker, listener
-    speak(record, rules, choice // rules.n_actions, choice % rules.n_actions, key, round_number)
-    return int(record["heard_message"])
+    record["speaker"], record["listener"] = pair
+    return speak(record, rules, seats, choice, key, round_number), int(record["heard_message"])
 
 
 @compiled
-def _settle(records: Array, rules: Rules, seats: Seats, choice: int) -> tuple[float, float]:
-    return settle(records[0], rules, seats, 0, choice % rules.n_actions)
+def _settle(records: Array, rules: Rules, seats: Seats, choice: int) -> tuple[int, float, float]:
+    return settle(records[0], rules, seats, 0, choice)

@@ -20,7 +20,7 @@ class NetworkVectorView(VectorView):
     """Steps alternate: all speakers choose, then all listeners.
 
     The second step returns the listeners' rewards, and has both players' in its info as
-    `speaker_reward` and `listener_reward`. The info's `agent` and `partner` go with the observations.
+    `speaker_reward` and `listener_reward`. The rest of the info goes with the observations.
     """
 
     game: Batch
@@ -48,12 +48,13 @@ class NetworkVectorView(VectorView):
     def _turn(self, actions: Any) -> tuple[Array, Array, bool, bool, dict[str, Array]]:
         game, choices, rewards = self.game, self._checked(actions), np.zeros((2, self.num_envs))
         if self._role == SPEAKER:
-            _speak(game.records, game.rules, self._pairs, choices, game.keys, game.round)
+            _speak(game.records, game.rules, game.seats, self._pairs, choices, game.keys, game.round)
             self._role = LISTENER
         else:
             _settle(game.records, game.rules, game.seats, choices, rewards)
             game.round += 1
             game.announce(game.records)
+            game.follow_schedule()
             self._deal()
         observations, infos = self._look(rewards)
         return observations, rewards[LISTENER].copy(), False, game.round >= game.max_cycles, infos
@@ -65,8 +66,11 @@ class NetworkVectorView(VectorView):
         game = self.game
         observations = np.empty((self.num_envs, game.config.observation_size), np.float32)
         _observe(observations, game.records, game.rules, game.seats, self._pairs, self._role, game.keys, game.round)
+        agents = self._pairs[:, self._role].astype(int)
         return observations, {
-            "agent": self._pairs[:, self._role].astype(int),
+            "agent": agents,
+            "generation": game.generations[agents],
+            "committed": (game.seats.codes[:, 0] >= 0).astype(int)[agents],
             "partner": self._pairs[:, 1 - self._role].astype(int),
             "speaker_reward": rewards[SPEAKER],
             "listener_reward": rewards[LISTENER],
@@ -84,7 +88,7 @@ class NetworkVectorView(VectorView):
             raise ValueError(
                 f"action {choices[game]} in game {game} is out of range: it must be from 0 to {self._n_choices - 1}"
             )
-        return choices.astype(np.uint32)
+        return choices.astype(np.int64)
 
 
 @compiled
@@ -98,17 +102,19 @@ def _observe(
 
 
 @compiled
-def _speak(records: Array, rules: Rules, pairs: Array, choices: Array, keys: Array, round_number: int) -> None:
+def _speak(
+    records: Array, rules: Rules, seats: Seats, pairs: Array, choices: Array, keys: Array, round_number: int
+) -> None:
     for game in range(len(pairs)):
         record = records[game]
         record["speaker"], record["listener"] = pairs[game, 0], pairs[game, 1]
-        message, action = divmod(choices[game], np.uint32(rules.n_actions))
-        speak(record, rules, message, action, keys[game], round_number)
+        speak(record, rules, seats, choices[game], keys[game], round_number)
 
 
 @compiled
 def _settle(records: Array, rules: Rules, seats: Seats, choices: Array, rewards: Array) -> None:
     n_agents = len(seats.played) // len(records)
     for game in range(len(records)):
-        action = choices[game] % np.uint32(rules.n_actions)
-        rewards[SPEAKER, game], rewards[LISTENER, game] = settle(records[game], rules, seats, game * n_agents, action)
+        _, rewards[SPEAKER, game], rewards[LISTENER, game] = settle(
+            records[game], rules, seats, game * n_agents, choices[game]
+        )

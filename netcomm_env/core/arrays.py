@@ -1,5 +1,6 @@
 """Array types and helpers."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,11 @@ def mean_of_known(values: Array, axis: int | None = None) -> Any:
         return np.where(known, values, 0.0).sum(axis) / known.sum(axis)
 
 
+def means(each: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """Return each metric's `mean_of_known` over several sets of metrics."""
+    return {name: float(mean_of_known(np.array([metrics[name] for metrics in each]))) for name in each[0]}
+
+
 def shares(counts: Array) -> Array:
     """Return `counts` scaled to sum to 1 along the last axis; NaN where they sum to 0."""
     with np.errstate(invalid="ignore"):
@@ -24,6 +30,12 @@ def shares(counts: Array) -> Array:
 def columns_of(rounds: Array) -> dict[str, Array]:
     """Return a structured array's fields by name."""
     return {name: rounds[name] for name in rounds.dtype.names or ()}
+
+
+def widened(columns: dict[str, Array]) -> dict[str, Array]:
+    """Return copies in 64-bit types. Arithmetic on a log's uint8 columns would wrap round without a word."""
+    wide = {"f": float, "i": int, "u": int}
+    return {name: column.astype(wide.get(column.dtype.kind, column.dtype)) for name, column in columns.items()}
 
 
 class GrowingArray:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netcomm_env.core.arrays import Array, mean_of_known
+from netcomm_env.core.arrays import Array, means
 from netcomm_env.core.game import Game, TurnGame
 from netcomm_env.core.options import checked
 
@@ -31,7 +31,7 @@ class Monitor:
 
     def mean_metrics(self) -> dict[str, float]:
         """Return each metric's mean over the games."""
-        return {name: float(mean_of_known(np.atleast_1d(value))) for name, value in self.metrics().items()}
+        return means([recorder.metrics(index) for recorder, index in self._places])
 
     def log(self, game: int = 0) -> dict[str, Array]:
         """Return one game's rounds as columns."""

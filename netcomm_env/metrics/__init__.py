@@ -8,13 +8,25 @@ never inferred: a population that sends one message would look uniform.
 
 from typing import Any, Literal
 
+import numpy as np
+
 from netcomm_env.core.arrays import Array
-from netcomm_env.core.options import refuse_unknown
+from netcomm_env.core.options import checked, refuse_unknown
+from netcomm_env.metrics import change
 from netcomm_env.metrics.columns import as_log
 from netcomm_env.metrics.dialects import assign_dialects
 from netcomm_env.metrics.estimators import Analysis, MetricOptions
+from netcomm_env.metrics.structure import graph_statistics
 
-__all__ = ["evaluate", "per_agent", "per_pair"]
+__all__ = [
+    "dialect_sizes",
+    "evaluate",
+    "graph_statistics",
+    "per_agent",
+    "per_pair",
+    "rounds_to_consensus",
+    "rounds_to_learn",
+]
 
 
 def evaluate(
@@ -53,6 +65,45 @@ def per_pair(rounds: Any, **options: Any) -> dict[str, Array]:
     analysis, agents = _analyse(rounds, options)
     columns = analysis.per_pair()
     return {**columns, "first": agents[columns["first"]], "second": agents[columns["second"]]}
+
+
+def dialect_sizes(rounds: Any, **options: Any) -> list[int]:
+    """Return the number of agents in each dialect, largest first. `options` are those of `evaluate`."""
+    labels = assign_dialects(_analyse(rounds, options)[0].tally.counts)
+    return np.bincount(labels[labels >= 0]).tolist()  # type: ignore[no-any-return]
+
+
+def rounds_to_consensus(
+    rounds: Any, *, every: int = 1000, share: float = change.CONSENSUS_SHARE, **options: Any
+) -> float:
+    """Return the rounds after which one dialect holds `share` of the agents for good; NaN if it never does.
+
+    The log is measured every `every` rounds and at its end. `options` are those of `evaluate`.
+    """
+    analysis, _ = _analyse(rounds, options)
+    count, every = len(analysis.log.rounds), checked("every", every, int, low=1)
+    times = [*range(every, count, every), count]
+    return change.consensus_round(analysis, times, checked("share", share, float, low=0, high=1))
+
+
+def rounds_to_learn(
+    rounds: Any,
+    agent: Any,
+    *,
+    start: int = 0,
+    span: int = change.NEWCOMER_SPAN,
+    success: float = change.NEWCOMER_SUCCESS,
+    **options: Any,
+) -> float:
+    """Return how many rounds `agent` plays, from round `start`, until its last `span` reach `success`; NaN if never.
+
+    `agent` is a label in the log. `options` are those of `evaluate`.
+    """
+    analysis, agents = _analyse(rounds, options)
+    if agent not in (labels := agents.tolist()):
+        raise ValueError(f"agent {agent!r} is not in the log, whose agents include {labels[:3]}")
+    since = analysis.log.rounds[checked("start", start, int, low=0) :]
+    return change.learning_rounds(since, labels.index(agent), checked("span", span, int, low=1), success)
 
 
 def _analyse(rounds: Any, options: dict[str, Any]) -> tuple[Analysis, Array]:

@@ -4,8 +4,10 @@ import numpy as np
 
 from netcomm_env.core.arrays import Array, mean_of_known, shares
 from netcomm_env.metrics.information import consistency, js_divergence
+from netcomm_env.metrics.structure import sampled_agents
 
 NO_DIALECT = -1
+MAX_GROUPED = 300
 MIN_CONSISTENCY = 0.1
 """Below this, an agent's messages say too little about its actions to count as a code."""
 MAX_DIVERGENCE = 0.1
@@ -18,7 +20,7 @@ def assign_dialects(counts: Array) -> Array:
     Dialect 0 is the largest; `NO_DIALECT` marks an agent without a code. The most consistent agent
     that is left founds a dialect, and takes in those whose dictionaries are near its own. Roles are
     compared apart, since on a ring neighbours often speak one code and listen in another. Each
-    message is weighted by how much the two agents use it.
+    message is weighted by the lesser of the two agents' use of it, so a private synonym makes no dialect.
     """
     dictionaries = counts.reshape(len(counts), -1, counts.shape[-1])
     strength = np.nan_to_num(mean_of_known(consistency(counts), axis=1))
@@ -27,11 +29,17 @@ def assign_dialects(counts: Array) -> Array:
     left = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength >= MIN_CONSISTENCY)]
     sizes: list[int] = []
     while len(left):
-        # A message that only one of the two uses counts as wholly different.
-        by_message = np.nan_to_num(js_divergence(dictionaries[left], dictionaries[left[0]]), nan=1.0)
-        near = (by_message * (usage[left] + usage[left[0]]) / 2).sum(axis=-1) <= MAX_DIVERGENCE
+        shared = np.minimum(usage[left], usage[left[0]])
+        by_message = np.nan_to_num(js_divergence(dictionaries[left], dictionaries[left[0]]))
+        near = (by_message * shared).sum(axis=-1) < MAX_DIVERGENCE * shared.sum(axis=-1)
         labels[left[near]] = len(sizes)
         sizes.append(int(near.sum()))
         left = left[~near]
     ranks = np.argsort(np.argsort(-np.array(sizes), kind="stable"))
     return np.asarray(np.append(ranks, NO_DIALECT)[labels])
+
+
+def dialect_metrics(counts: Array) -> dict[str, float]:
+    """Return the number of dialects and the largest one's share of the agents, of `MAX_GROUPED` agents at most."""
+    labels = assign_dialects(counts[sampled_agents(len(counts), MAX_GROUPED)])
+    return {"n_dialects": float(labels.max() + 1), "largest_dialect_share": float(np.mean(labels == 0))}

@@ -12,7 +12,7 @@ from netcomm_env.core.options import Options, option
 from netcomm_env.metrics.information import consistency, js_distance, js_divergence
 from netcomm_env.metrics.tally import Log, Tally, tally_agents, tally_pairs
 from netcomm_env.rules import LISTENER, SPEAKER
-from netcomm_env.topology import random_pairs
+from netcomm_env.topology.drawn import random_pairs
 
 MAX_PAIRS = 5_000
 """Pairwise metrics use all pairs of up to 100 agents, and a fixed sample of this many beyond."""
@@ -46,31 +46,28 @@ def compared_pairs(n_agents: int) -> Array:
     return random_pairs(n_agents, count, np.random.default_rng(0))
 
 
-def sampling_notes(n_agents: int) -> list[str]:
-    """Return a sentence on each metric that a population of this size gets from a sample."""
-    if (n_pairs := math.comb(n_agents, 2)) <= MAX_PAIRS:
-        return []
-    return [f"Between-agent and signaling divergence use a fixed sample of {MAX_PAIRS:,} of {n_pairs:,} pairs."]
-
-
 class Analysis:
     """One log, measured with one estimator."""
 
     def __init__(self, log: Log, options: MetricOptions) -> None:
-        self._log, self._window = log, options.window
+        self.log, self._options = log, options
         self._published = options.estimator == "published"
         self._divergence = js_distance if self._published else js_divergence
 
     @cached_property
     def tally(self) -> Tally:
         """The counts of each agent's recent rounds."""
-        return tally_agents(self._log, self._window)
+        return tally_agents(self.log, self._options.window)
+
+    def until(self, count: int) -> "Analysis":
+        """Return the analysis of the first `count` rounds."""
+        return Analysis(self.log._replace(rounds=self.log.rounds[:count]), self._options)
 
     def metrics(self) -> dict[str, float]:
         """Return the population's value of each of `KEYS`."""
-        if not len(self._log.rounds):
+        if not len(self.log.rounds):
             return dict.fromkeys(KEYS, math.nan)
-        values = {**self.per_agent(), **self._pair_divergences(compared_pairs(self._log.n_agents))}
+        values = {**self.per_agent(), **self._pair_divergences(compared_pairs(self.log.n_agents))}
         if self._published:
             values.update(self._published_consistency())
             values.update(self._pair_divergences(np.array([[-2, -1]]), only_between=True))
@@ -89,13 +86,13 @@ class Analysis:
             values.update({key: consistency(counts[:, role]) for key, role in _CONSISTENCIES.items()})
         return values | {
             "within_agent_divergence": mean_of_known(within, axis=-1),
-            "action_predictability": self._divergence(actions, np.ones(self._log.n_actions)),
-            "message_predictability": self._divergence(messages, np.ones(self._log.n_messages)),
+            "action_predictability": self._divergence(actions, np.ones(self.log.n_actions)),
+            "message_predictability": self._divergence(messages, np.ones(self.log.n_messages)),
         }
 
     def per_pair(self) -> dict[str, Array]:
         """Return `first` and `second`, and the metrics that belong to that pair, each of shape (pairs,)."""
-        pairs = compared_pairs(self._log.n_agents)
+        pairs = compared_pairs(self.log.n_agents)
         values = self._pair_divergences(pairs)
         values["between_agent_divergence"] = mean_of_known(values["between_agent_divergence"], axis=-1)
         if self._published:
@@ -119,12 +116,12 @@ class Analysis:
 
     def _pair_consistency(self) -> tuple[Array, Array]:
         """Return the pairs that met, and their consistency by role, shape (pairs, 2)."""
-        pairs, counts = tally_pairs(self._log, self._window)
+        pairs, counts = tally_pairs(self.log, self._options.window)
         return pairs, np.nan_to_num(consistency(counts, when_constant=1.0), nan=1.0).mean(axis=1)
 
     def _published_consistency(self) -> dict[str, Array]:
         # A pair that never met counts as perfectly consistent, as in the authors' analysis.
         pairs, scores = self._pair_consistency()
-        n_pairs = math.comb(self._log.n_agents, 2)
+        n_pairs = math.comb(self.log.n_agents, 2)
         means = (scores.sum(axis=0) + n_pairs - len(pairs)) / n_pairs
         return {key: means[role] for key, role in _CONSISTENCIES.items()}

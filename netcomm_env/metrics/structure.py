@@ -10,17 +10,18 @@ MAX_SOURCES = 300
 """Clustering and path length are exact for this many agents, and beyond that come from a sample of as many."""
 
 
-def graph_statistics(graph: nx.Graph) -> dict[str, float]:
+def graph_statistics(graph: nx.Graph, labels: Array | None = None) -> dict[str, float]:
     """Return the measures of a graph on nodes 0..n-1. Weights are ignored.
 
-    `path_length` is the mean over pairs that some path joins. `modularity` is that of `communities`.
+    `path_length` is the mean over pairs that some path joins. `modularity` is that of each
+    agent's community in `labels`, by default those of `communities`.
     """
     adjacency = nx.to_scipy_sparse_array(graph, weight=None, dtype=float)
     degrees = adjacency.sum(axis=1)
     sources = sampled_agents(len(graph), MAX_SOURCES)
     rows, pairs = adjacency[sources], (degrees * (degrees - 1))[sources]
     distances = distances_from(graph, sources)
-    labels = communities(graph)
+    labels = communities(graph) if labels is None else labels
     groups = [np.flatnonzero(labels == label).tolist() for label in range(labels.max() + 1)]
     return {
         "n_components": int(csgraph.connected_components(adjacency)[0]),
@@ -34,7 +35,7 @@ def graph_statistics(graph: nx.Graph) -> dict[str, float]:
 
 def sampled_agents(n_agents: int, most: int) -> Array:
     """Return all agents, or if there are more than `most` a fixed random sample, in order."""
-    return np.sort(np.random.default_rng(0).permutation(n_agents)[:most])
+    return np.arange(n_agents) if n_agents <= most else np.sort(np.random.default_rng(0).permutation(n_agents)[:most])
 
 
 def distances_from(graph: nx.Graph, sources: Array) -> Array:

@@ -7,7 +7,7 @@ from scipy import stats
 
 from netcomm_env import make
 from netcomm_env.core import streams
-from netcomm_env.topology import Random, SmallWorld, random_pairs
+from netcomm_env.topology.drawn import Random, SmallWorld, random_pairs
 
 
 def dealer(id="ring-v0", **options):

@@ -16,6 +16,8 @@ from netcomm_env.policies import ConstantPolicy, FixedCode
 from netcomm_env.sb3 import MetricsCallback
 from netcomm_env.wrappers import RecordMetrics, TensorBoard
 
+SCHEDULE = [{"commit": [1, 2]}, {"round": 10, "replace": [0, 2, 4]}, {"round": 20, "graph": "small-world-v0"}]
+
 
 def backwards(graph, rng, count):
     speakers = rng.integers(len(graph), size=count)
@@ -54,7 +56,9 @@ def test_rendering_shows_the_pair_and_the_dialects():
     assert f"{env.agent_selection} hears message 2 from {speaker}" in env.render("ignored")
 
 
-@pytest.mark.parametrize("options", [{}, {"pairing": backwards, "n_messages": 3, "n_actions": 5}])
+@pytest.mark.parametrize(
+    "options", [{}, {"pairing": backwards, "n_messages": 3, "n_actions": 5}, {"schedule": SCHEDULE}]
+)
 def test_all_views_play_the_same_game(each_id, options):
     id, needed = each_id
     options = {**needed, **options, "message_noise": 0.3, "history": 7, "max_cycles": 40}
@@ -67,7 +71,10 @@ def test_all_views_play_the_same_game(each_id, options):
         for turn in range(80):
             agent = aec.agent_selection
             assert agent == f"agent_{info['agent'][2]}" and infos[agent]["acting"]
-            assert aec.infos[agent]["partner"] == info["partner"][2]
+            assert all(
+                aec.infos[agent][key] == infos[agent][key] == info[key][2]
+                for key in ("partner", "generation", "committed")
+            )
             assert (aec.observe(agent) == rows[2]).all()
             assert all((aec.observe(name) == seen[name][: rows.shape[1]]).all() for name in aec.agents)
             choices = rng.integers(15, size=3)

@@ -1,78 +1,16 @@
-"""The social networks behind the IDs.
+"""Random graphs. They are drawn here rather than by NetworkX, so that a seed gives the same under any version."""
 
-Random graphs are drawn here rather than by NetworkX, so that a seed gives the same graph under every
-version of it.
-"""
-
-import itertools
 import math
-import os
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 import networkx as nx
 import numpy as np
 from typing_extensions import override
 
 from netcomm_env.core.arrays import Array
-from netcomm_env.core.options import Options, option
-from netcomm_env.graphs import MAX_AGENTS, check_size, from_edges, graph_from_dict, numbered
-
-
-@dataclass(frozen=True)
-class Topology(Options):
-    """The options of one kind of graph, and how to draw it."""
-
-    is_random: ClassVar[bool] = False
-
-    @property
-    def size(self) -> int:
-        """The number of agents."""
-        raise NotImplementedError
-
-    def draw(self, rng: np.random.Generator) -> nx.Graph:
-        """Return a frozen, playable graph on nodes 0..size-1."""
-        raise NotImplementedError
-
-
-@dataclass(frozen=True)
-class Generated(Topology):
-    """A graph of a chosen size."""
-
-    n_agents: int = option(10, "Number of agents.", low=2, high=MAX_AGENTS)
-
-    @property
-    @override
-    def size(self) -> int:
-        return self.n_agents
-
-    @property
-    def n_pairs(self) -> int:
-        """The number of edges that a clique of this size has."""
-        return math.comb(self.n_agents, 2)
-
-
-@dataclass(frozen=True)
-class Ring(Generated):
-    """A cycle: everyone has two neighbours."""
-
-    @override
-    def draw(self, rng: np.random.Generator) -> nx.Graph:
-        return nx.freeze(nx.cycle_graph(self.n_agents))
-
-
-@dataclass(frozen=True)
-class Clique(Generated):
-    """Everyone meets everyone."""
-
-    @override
-    def check(self) -> None:
-        check_size(self.n_agents, self.n_pairs)
-
-    @override
-    def draw(self, rng: np.random.Generator) -> nx.Graph:
-        return from_edges(self.n_agents, itertools.combinations(range(self.n_agents), 2))
+from netcomm_env.core.options import option
+from netcomm_env.graphs import check_size, from_edges
+from netcomm_env.topology.base import Generated
 
 
 @dataclass(frozen=True)
@@ -92,6 +30,31 @@ class SmallWorld(Generated):
                     stranger = int(rng.integers(self.n_agents))
                 graph.add_edge(agent, stranger)
         return nx.freeze(graph)
+
+
+@dataclass(frozen=True)
+class ScaleFree(Generated):
+    """Barabási–Albert: newer agents attach to the well connected, so there are hubs."""
+
+    is_random = True
+    n_links: int = option(2, "Edges that each agent brings.", low=1)
+
+    @override
+    def check(self) -> None:
+        if self.n_links >= self.n_agents:
+            raise ValueError(f"n_links is {self.n_links}, and must be less than n_agents, {self.n_agents}")
+        check_size(self.n_agents, self.n_links * (self.n_agents - self.n_links))
+
+    @override
+    def draw(self, rng: np.random.Generator) -> nx.Graph:
+        # The ends of all edges, from a star on. An agent stands here as often as its degree.
+        ends = [end for leaf in range(1, self.n_links + 1) for end in (0, leaf)]
+        for agent in range(self.n_links + 1, self.n_agents):
+            targets: set[int] = set()
+            while missing := self.n_links - len(targets):
+                targets.update(ends[index] for index in rng.integers(len(ends), size=missing).tolist())
+            ends += [end for target in sorted(targets) for end in (target, agent)]
+        return from_edges(self.n_agents, zip(ends[::2], ends[1::2], strict=True))
 
 
 @dataclass(frozen=True)
@@ -184,39 +147,51 @@ class Random(Conditioned):
 
 
 @dataclass(frozen=True)
-class Given(Topology):
-    """Your own graph."""
+class Communities(Conditioned):
+    """A stochastic block model: groups of equal size, with more edges within than between."""
 
-    graph: Any = option(None, "A NetworkX graph, or the path of a graph file.")
-    graph_header: bool | None = option(None, "Whether the file's first row is a header, if it could be an edge.")
+    n_communities: int = option(2, "Number of groups, each of consecutive agents.", low=1, high=100)
+    within_probability: float = option(0.8, "Chance of an edge within a group.", low=0, high=1)
+    between_probability: float = option(0.05, "Chance of an edge between groups.", low=0, high=1)
 
     @override
     def check(self) -> None:
-        graph = self.graph
-        if isinstance(graph, str | os.PathLike):
-            from netcomm_env.files.graph_files import read_graph
-
-            graph = read_graph(graph, header=self.graph_header)
-        elif isinstance(graph, Mapping):
-            graph = graph_from_dict(graph)
-        if not isinstance(graph, nx.Graph):
-            raise ValueError(f"graph must be a NetworkX graph or the path of a graph file, not {graph!r}")
-        object.__setattr__(self, "graph", numbered(graph))
+        if self.n_communities > self.n_agents:
+            raise ValueError(f"n_communities is {self.n_communities}, but there are only {self.n_agents} agents")
+        if self.connected and self.n_communities > 1 and self.between_probability == 0:
+            raise ValueError("communities with between_probability 0 cannot be connected: raise it")
+        super().check()
 
     @property
+    def _groups(self) -> list[Array]:
+        return np.array_split(np.arange(self.n_agents), self.n_communities)
+
     @override
-    def size(self) -> int:
-        return len(self.graph)
+    def expected_edges(self) -> float:
+        within = sum(math.comb(len(group), 2) for group in self._groups)
+        return within * self.within_probability + (self.n_pairs - within) * self.between_probability
+
+    @override
+    def chance_isolated(self) -> float:
+        sizes = np.array([len(group) for group in self._groups])
+        alone = (1 - self.within_probability) ** (sizes - 1) * (1 - self.between_probability) ** (self.n_agents - sizes)
+        return float(np.average(alone, weights=sizes))
+
+    @override
+    def draw_edges(self, rng: np.random.Generator) -> Array:
+        edges = []
+        for group in self._groups:
+            count = rng.binomial(math.comb(len(group), 2), self.within_probability)
+            edges.append(group[random_pairs(len(group), count, rng)])
+            # Then the edges to all earlier groups, whose agents are 0 to group[0] - 1.
+            count = rng.binomial(len(group) * group[0], self.between_probability)
+            earlier, members = np.divmod(rng.choice(len(group) * group[0], count, replace=False), len(group))
+            edges.append(np.stack([earlier, group[members]], axis=1))
+        return np.concatenate(edges)
 
     @override
     def draw(self, rng: np.random.Generator) -> nx.Graph:
-        return self.graph
-
-
-TOPOLOGIES: dict[str, type[Topology]] = {
-    "ring-v0": Ring,
-    "clique-v0": Clique,
-    "random-v0": Random,
-    "small-world-v0": SmallWorld,
-    "graph-v0": Given,
-}
+        graph = super().draw(rng)
+        labels = {int(agent): label for label, group in enumerate(self._groups) for agent in group}
+        nx.set_node_attributes(graph, labels, "community")
+        return graph

@@ -63,13 +63,15 @@ class Seat:
     """The whole population by name, filled in as it is made."""
     config: Any = None
     """The environment's checked configuration, which the adapters in `pattern_env.policies` take."""
+    learning_rate: float | None = None
+    """This agent's own, if the run sets one. The factory gets it as its `learning_rate`."""
     frozen: bool = False
     """Whether the loop has stopped calling `learn`."""
 
 
-def agent_generator(seed: int, number: int) -> np.random.Generator:
-    """Return the generator of one agent."""
-    return streams.generator(seed, Stream.LEARNERS, number, 0)
+def agent_generator(seed: int, number: int, generation: int = 0) -> np.random.Generator:
+    """Return the generator of one agent. A newcomer to a seat has the next `generation`."""
+    return streams.generator(seed, Stream.LEARNERS, number, generation)
 
 
 def generator_state(rng: np.random.Generator) -> Array:

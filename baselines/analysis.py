@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 import numpy as np
 
-from baselines.network.trainer import GRAPH
 from baselines.runs import folder as layout
 from baselines.runs.files import DamagedFile, read_json
+from baselines.runs.folder import GRAPH
 from netcomm_env.config import GameOptions
 from netcomm_env.core.arrays import Array
 from netcomm_env.files.graph_files import read_graph
 from netcomm_env.files.round_files import read_rounds
 from netcomm_env.graphs import graph_from_dict
 from netcomm_env.metrics.columns import BadRound, as_log, natural_key
-from netcomm_env.metrics.estimators import Analysis, MetricOptions, sampling_notes
+from netcomm_env.metrics.estimators import Analysis, MetricOptions
+from netcomm_env.metrics.sampling import sampling_notes
 from netcomm_env.metrics.tally import Log
 from netcomm_env.pictures import population_pictures
 
@@ -116,7 +117,7 @@ def _measure(log: Log, graph: nx.Graph, window: int, notes: list[str]) -> Findin
     sizes = {"n_agents": log.n_agents, "n_messages": log.n_messages, "n_actions": log.n_actions}
     return Findings(
         metrics=paper.metrics() | {f"published_{name}": value for name, value in published.items()},
-        notes=[*notes, *sampling_notes(log.n_agents)],
+        notes=[*notes, *sampling_notes(log.n_agents, pairs_only=True)],
         settings={"rounds": len(log.rounds), **sizes, "window": window},
         pictures=population_pictures(graph, paper.tally),
     )

@@ -41,7 +41,7 @@ def train(
         out: A new or empty folder for the run. Without it nothing is written.
         resume: Go on with the run in `out`, if there is one. Options left out are taken from it.
         keep: What to write beside settings, summary, curves and weights: any of "log", "checkpoint",
-            "pictures" and "csv".
+            "pictures", "csv" and "animation".
         progress: Show a progress bar.
         **options: Any option of the environment, the learner or the run, as `netcomm list ID` shows.
     """

@@ -10,7 +10,9 @@ from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.game import Game
 from netcomm_env.core.streams import Stream
-from pattern_env import forms, rules
+from netcomm_env.pairing import Dealer
+from netcomm_env.society import Society
+from pattern_env import forms, rules, text
 from pattern_env.config import MIN_FREE_DOTS, Config
 from pattern_env.recorder import DrawingRecorder, round_dtype
 from pattern_env.rules import DESCRIBER, DRAWER
@@ -32,6 +34,7 @@ class Batch(Game):
                 f"a step would hold {size:,} numbers, and the limit is {MAX_BATCH_NUMBERS:,}: use fewer games"
             )
         self.supply = supply or Supply(config)
+        self.society = Society(config.topology, config.meeting, n_games) if config.topology else None
         self._action_spaces = [self.role_action_space(role) for role in (DESCRIBER, DRAWER)]
 
     def role_observation_space(self, role: int) -> Any:
@@ -58,10 +61,12 @@ class Batch(Game):
         return self.config.settings()
 
     def observations(self, role: int) -> Any:
-        """Return what `role` sees in each game, as a new float32 array with a row for each."""
+        """Return what `role` sees in each game, as a new float32 array with a row for each, or a tuple of texts."""
         game = self.rules
         if role == DESCRIBER:
             return np.hstack([self.view, rules.one_hot(game, self.tokens)]) if game.stepwise else self.view.copy()
+        if game.channel == "text":
+            return self.heard_texts
         message = rules.one_hot(game, self.heard)
         if not (features := forms.dot_features(game)):
             return message
@@ -71,7 +76,7 @@ class Batch(Game):
     def turn(self, actions: Any) -> Array:
         """Play one action of the acting role in each game, and return what both its players are paid."""
         if self.role == DESCRIBER:
-            self._describe(actions)
+            (self._write if self.rules.channel == "text" else self._describe)(actions)
             return np.zeros(self.n_games)
         rewards = self._draw(forms.checked_actions(self._action_spaces[DRAWER], DRAWER, actions, self.n_games))
         if not self.active.any():
@@ -86,11 +91,15 @@ class Batch(Game):
         self.round = -1  # Rounds are counted across episodes, so that each gets new draws.
         self.last_scores = np.zeros(self.n_games)
         self.pairs = np.zeros((self.n_games, 2), np.int32)
+        if self.society:
+            self.society.reset(first)
         for recorder in self.recorders:
             recorder.clear()
 
     def _begin_round(self) -> None:
         self.round += 1
+        if self.society:
+            self.pairs = self._deal(self.society.dealer)
         game, patterns, count = self.rules, self.supply.patterns, self.n_games
         # A round's draws: one for its pattern, then one for each point that the describer sees.
         points = self.config.supply.n_points
@@ -105,7 +114,12 @@ class Batch(Game):
         self.tokens, self.heard = np.full((2, count, game.message_length), -1)
         self.x, self.y = np.full((2, count, game.n_dots), np.nan, np.float32)
         self.scores, self.costs = np.zeros((2, count))
+        self.texts = self.heard_texts = ("",) * count
         self._begin_phase(DESCRIBER)
+
+    def _deal(self, dealer: Dealer) -> Array:
+        """Return this round's describer and drawer in each game: the networked game's speaker and listener."""
+        return np.asarray(dealer.deal(self.round, 1)[0])
 
     def _begin_phase(self, role: int) -> None:
         self.role, self.step = role, 0
@@ -124,6 +138,13 @@ class Batch(Game):
         self.costs = rules.cost(game, self.tokens)
         if game.message_noise:
             self.heard = rules.transmit(game, self.tokens, self._channel_draws(2 * game.message_length))
+        self._begin_phase(DRAWER)
+
+    def _write(self, actions: Any) -> None:
+        messages = text.sent_words(self.rules, actions, self.n_games)
+        self.texts = tuple(map(" ".join, messages))
+        self.heard_texts = text.transmit(self.rules, messages, self._channel_draws(self.rules.max_words))
+        self.costs = self.rules.length_cost * np.array([len(words) for words in messages])
         self._begin_phase(DRAWER)
 
     def _channel_draws(self, count: int) -> Array:
@@ -164,7 +185,10 @@ class Batch(Game):
     def _records(self) -> Array:
         records = np.empty(self.n_games, round_dtype(self.rules))
         records["index"], (records["describer"], records["drawer"]) = self.indices, self.pairs.T
-        records["message"], records["heard_message"] = self.tokens, self.heard
+        if self.rules.channel == "text":
+            records["text"], records["heard_text"] = self.texts, self.heard_texts
+        else:
+            records["message"], records["heard_message"] = self.tokens, self.heard
         records["x"], records["y"] = self.x, self.y
         records["score"], records["reward"] = self.scores, self.scores - self.costs
         return records

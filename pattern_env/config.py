@@ -1,12 +1,14 @@
 """The options of the pattern game."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 from typing_extensions import override
 
+from netcomm_env.config import MeetingOptions
 from netcomm_env.core.options import Options, look_up, option, refuse_unknown, unknown
+from netcomm_env.topology import TOPOLOGIES, Topology
 from pattern_env import rewards
 from pattern_env.patterns import PatternSet, from_series, read_series
 
@@ -18,6 +20,7 @@ SUMMARIES = {
     "pattern-v0": "Half compositional patterns, half spectral.",
     "compositional-v0": "Patterns from the grammar of lines, waves and smooth curves.",
     "spectral-v0": "Patterns from spectral mixtures.",
+    **{f"pattern-{id}": f"pattern-v0, played by a population on the graph of {id}." for id in TOPOLOGIES},
 }
 
 
@@ -28,6 +31,7 @@ class PatternOptions(Options):
     n_points: int = option(100, "Points in a pattern.", low=8, high=512)
     split: Literal["train", "test"] = option("train", "Deal training patterns, or the test set in order.")
     n_patterns: int = option(32_768, "Size of the generated training set.", low=2, high=2**20)
+    n_test_patterns: int = option(1024, "Size of the generated test set.", low=2, high=2**16)
     pattern_seed: int = option(0, "Seed of the generated training set. The test set is fixed.", low=0)
     matched: bool = option(False, "Match the two classes on spectral entropy and wavelet distance.")
     patterns: Any = option(None, "Your own series: an array with one a row, or the path of a CSV.")
@@ -57,6 +61,8 @@ class PatternOptions(Options):
 class GameOptions(Options):
     """The rules."""
 
+    channel: Literal["tokens", "text"] = option("tokens", "Messages are tokens, or words in a Gymnasium Text.")
+    max_words: int = option(52, "Words of a text message that are passed on.", low=1, high=500)
     vocab_size: int = option(8, "Number of different tokens.", low=1, high=1024)
     message_length: int = option(6, "Tokens in a message.", low=1, high=64)
     n_dots: int = option(21, "Dots in a drawing.", low=2, high=256)
@@ -64,8 +70,8 @@ class GameOptions(Options):
     n_heights: int = option(9, "Heights that a stepwise dot can have, from 0.1 to 0.9.", low=2, high=1024)
     free_drawing: bool = option(False, "One dot a step, anywhere: the action is (x, y, stop).")
     dot_rewards: bool = option(False, "Pay for each dot what it adds to the score.")
-    length_cost: float = option(0.0, "Cost of a token. Above 0, token vocab_size ends a message.", low=0)
-    message_noise: float = option(0.0, "Chance that a token is replaced by a random one.", low=0, high=1)
+    length_cost: float = option(0.0, "Cost of a token or word. Above 0, token vocab_size ends a message.", low=0)
+    message_noise: float = option(0.0, "Chance that a token is made random, or a word lost.", low=0, high=1)
     view_noise: float = option(0.0, "Standard deviation of noise on what the describer sees.", low=0)
     reward: Any = option("gp", f"One of {', '.join(rewards.NAMES)}; or a function of (pattern, x, y).")
     max_cycles: int = option(1, "Rounds in an episode.", low=1)
@@ -74,6 +80,8 @@ class GameOptions(Options):
     def check(self) -> None:
         if not callable(self.reward) and self.reward not in rewards.NAMES:
             raise ValueError(unknown("reward", self.reward, rewards.NAMES))
+        if self.channel == "text" and (self.stepwise or self.free_drawing):
+            raise ValueError("the text channel takes whole messages and drawings: turn stepwise and free_drawing off")
         if self.dot_rewards and not (self.stepwise or self.free_drawing):
             raise ValueError("dot_rewards needs dots that come one at a time: set stepwise or free_drawing")
         if self.free_drawing and self.n_dots < MIN_FREE_DOTS:
@@ -89,18 +97,26 @@ class Config:
     kind: Kind
     supply: PatternOptions
     game: GameOptions
+    topology: Topology | None = None
+    """The graph of a population, in which each node is a describer and a drawer."""
+    meeting: MeetingOptions = field(default_factory=MeetingOptions)
 
     @staticmethod
     def option_classes(id: str) -> tuple[type[Options], ...]:
         """Return the classes that hold the options of `id`."""
         look_up("environment", id, SUMMARIES)
-        return PatternOptions, GameOptions
+        network = () if id in KINDS else (TOPOLOGIES[id.removeprefix("pattern-")], MeetingOptions)
+        return *network, PatternOptions, GameOptions
 
     @classmethod
     def of(cls, id: str, /, **options: Any) -> "Config":
         """Check `options` and return the configuration."""
         refuse_unknown(options, [name for part in cls.option_classes(id) for name in part.names()], id)
-        config = cls(id, KINDS[id], PatternOptions.take(options), GameOptions.take(options))
+        config = cls(id, KINDS.get(id, "mixed"), PatternOptions.take(options), GameOptions.take(options))
+        if id not in KINDS:
+            topology, meeting = TOPOLOGIES[id.removeprefix("pattern-")].take(options), MeetingOptions.take(options)
+            meeting.check_on(topology)
+            config = replace(config, topology=topology, meeting=meeting)
         if config.supply.matched and config.kind != "mixed":
             raise ValueError(f"matched needs both classes, and {id} has one: use pattern-v0")
         return config
@@ -108,7 +124,11 @@ class Config:
     @property
     def n_agents(self) -> int:
         """The number of describers, which is also that of drawers."""
-        return 1
+        return self.topology.size if self.topology else 1
+
+    def for_one_pair(self) -> "Config":
+        """Return this configuration without its population, and with one round to an episode."""
+        return replace(self.changed(max_cycles=1), topology=None)
 
     def changed(self, **rules: Any) -> "Config":
         """Return this configuration with other `GameOptions`."""
@@ -116,4 +136,5 @@ class Config:
 
     def settings(self) -> dict[str, Any]:
         """Return every option by name."""
-        return {**self.supply.as_dict(), **self.game.as_dict()}
+        network = {**self.topology.as_dict(), **self.meeting.as_dict()} if self.topology else {}
+        return {**network, **self.supply.as_dict(), **self.game.as_dict()}

@@ -7,9 +7,10 @@ from netcomm_env.core.options import checked, look_up
 from netcomm_env.core.parallel import ParallelView
 from netcomm_env.core.single import GymView
 from netcomm_env.core.vector import MAX_GAMES
+from netcomm_env.graphs import agent_number
 from pattern_env.batch import Batch
 from pattern_env.config import Config
-from pattern_env.policies import Codebook
+from pattern_env.policies import Codebook, English
 from pattern_env.rules import DESCRIBER, ROLES
 from pattern_env.table import Table
 from pattern_env.vector import PatternVectorView
@@ -30,20 +31,29 @@ def make_parallel(id: str, *, render_mode: str | None = None, **options: Any) ->
 
 
 def make_gym(
-    id: str, *, role: str = "drawer", partners: Any = None, render_mode: str | None = None, **options: Any
+    id: str,
+    *,
+    role: str = "drawer",
+    agent: str | int = 0,
+    partners: Any = None,
+    render_mode: str | None = None,
+    **options: Any,
 ) -> GymView:
     """Return a Gymnasium environment in which the learner has `role`: "describer" or "drawer".
 
+    In a population, `agent` is the learner's node.
+
     `partners` is the other player's policy, or a mapping by name such as `baselines.load` returns. The
-    default is a `Codebook` fitted to the training patterns.
+    default is a `Codebook` fitted to the training patterns, or on the text channel the `English` pair.
     """
-    arguments = {"role": role, "partners": partners, **options}
+    arguments = {"role": role, "agent": agent, "partners": partners, **options}
     config = Config.of(id, **options)
     learner = look_up("role", role, {name: number for number, name in enumerate(ROLES)})
     if partners is None:
-        codebook = Codebook.fit(config)
-        partners = codebook.drawer if learner == DESCRIBER else codebook.describer
-    return GymView(Table(config), learner, partners, render_mode, arguments)
+        pair = English(config) if config.game.channel == "text" else Codebook.fit(config)
+        partners = pair.drawer if learner == DESCRIBER else pair.describer
+    focus = learner * config.n_agents + agent_number(agent, config.n_agents)
+    return GymView(Table(config, focus=focus), focus, partners, render_mode, arguments)
 
 
 def make_vec(id: str, num_envs: int = 1, **options: Any) -> PatternVectorView:

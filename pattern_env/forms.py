@@ -7,6 +7,7 @@ from gymnasium import spaces
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.game import Space, unit_box
+from pattern_env import text
 from pattern_env.config import Config, GameOptions
 from pattern_env.rules import DESCRIBER, ROLES, n_symbols
 
@@ -26,11 +27,15 @@ def observation_space(config: Config, role: int) -> Space:
     game = config.game
     if role == DESCRIBER:
         return unit_box(config.supply.n_points + game.stepwise * message_size(game))
+    if game.channel == "text":
+        return text.space(game)
     return unit_box(message_size(game) + dot_features(game) * game.n_dots)
 
 
 def action_space(game: GameOptions, role: int) -> Space:
     """Return a new action space for `role`."""
+    if role == DESCRIBER and game.channel == "text":
+        return text.space(game)
     if role == DESCRIBER:
         symbols = n_symbols(game)
         return spaces.Discrete(symbols) if game.stepwise else spaces.MultiDiscrete([symbols] * game.message_length)

@@ -2,17 +2,18 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.cluster.vq import kmeans2, vq
 
 from netcomm_env.core.arrays import Array
-from pattern_env import forms, rules
+from pattern_env import forms, language, rules
 from pattern_env.config import Config
 from pattern_env.supply import pattern_set
 
-__all__ = ["Codebook", "Describer", "Drawer"]
+__all__ = ["Codebook", "Describer", "Drawer", "English"]
 
 _FITTED_PATTERNS = 8192
 
@@ -106,3 +107,11 @@ class Codebook:
     def _draw(self, tokens: Array) -> Array:
         corrections = np.pad(self.stages, ((0, 0), (0, 1), (0, 0)))  # The end token corrects nothing.
         return np.asarray(0.5 + corrections[np.arange(len(corrections)), tokens].sum(axis=1))
+
+
+class English:
+    """The scripted players of the text channel: `describer` gives everyday words, and `drawer` reads them."""
+
+    def __init__(self, config: Config) -> None:
+        self.describer = partial(language.describe, max_words=config.game.max_words)
+        self.drawer = partial(language.draw, n_dots=config.game.n_dots)

@@ -19,12 +19,13 @@ if TYPE_CHECKING:
 
 def round_dtype(game: GameOptions) -> np.dtype[Any]:
     """Return the type of one round in a log. `index` is the pattern's place in its set."""
-    return np.dtype(
-        [(name, np.int32) for name in ("index", "describer", "drawer")]
-        + [(name, np.int16, (game.message_length,)) for name in ("message", "heard_message")]
-        + [(name, np.float32, (game.n_dots,)) for name in ("x", "y")]
-        + [(name, np.float64) for name in ("score", "reward")]
-    )
+    fields: list[Any] = [(name, np.int32) for name in ("index", "describer", "drawer")]
+    if game.channel == "text":
+        fields += [(name, object) for name in ("text", "heard_text")]
+    else:
+        fields += [(name, np.int16, (game.message_length,)) for name in ("message", "heard_message")]
+    fields += [(name, np.float32, (game.n_dots,)) for name in ("x", "y")]
+    return np.dtype([*fields, ("score", np.float64), ("reward", np.float64)])
 
 
 def as_columns(rounds: Array, patterns: PatternSet) -> dict[str, Array]:

@@ -19,8 +19,10 @@ _ROWS, _COLUMNS = 13, 61
 _GALLERY = (3, 4)
 
 
-def message_text(game: GameOptions, message: Array) -> str:
-    """Return the tokens of a message so far."""
+def message_text(game: GameOptions, message: Array | str) -> str:
+    """Return the words of a message, or its tokens so far."""
+    if isinstance(message, str):
+        return f'"{message}"'
     return f"[{' '.join(str(token) for token in message if 0 <= token < game.vocab_size)}]"
 
 
@@ -48,12 +50,13 @@ def draw_round(axes: "Axes", pattern: Array, x: Array, y: Array, caption: str, w
 
 def gallery(game: GameOptions, log: Mapping[str, Array]) -> "Figure":
     """Draw the last twelve rounds of a log: pattern, message, drawing and score."""
-    figure = new_figure(11, 7)
+    messages = log["text"] if game.channel == "text" else log["message"]
+    figure = new_figure(11, 11 if game.channel == "text" else 7)
     figure.suptitle("Patterns (blue), messages, and the drawings made from them (red)")
     cells = figure.subplots(*_GALLERY).ravel()
     rows = range(len(log["score"]))[-len(cells) :]
     for axes, row in zip(cells, rows, strict=False):
-        caption = f"{message_text(game, log['message'][row])}   score {log['score'][row]:.2f}"
+        caption = f"{message_text(game, messages[row])}   score {log['score'][row]:.2f}"
         draw_round(axes, log["pattern"][row], log["x"][row], log["y"][row], caption, width=42)
     for axes in cells[len(rows) :]:
         axes.set_axis_off()

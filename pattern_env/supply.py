@@ -4,8 +4,6 @@ from pattern_env import patterns, rewards
 from pattern_env.config import Config
 from pattern_env.patterns import PatternSet
 
-TEST_PATTERNS = 1024
-
 
 def pattern_set(config: Config, split: str) -> PatternSet:
     """Return the training set or the test set."""
@@ -14,11 +12,11 @@ def pattern_set(config: Config, split: str) -> PatternSet:
         if (own := supply.own(name)) is not None:
             return own
     if supply.matched and split == "test":
-        return patterns.matched_set(TEST_PATTERNS, n_points=supply.n_points, split="test")
+        return patterns.matched_set(supply.n_test_patterns, n_points=supply.n_points, split="test")
     if supply.matched:
         return patterns.matched_set(supply.n_patterns, n_points=supply.n_points, seed=supply.pattern_seed)
     if split == "test":
-        return patterns.test_set(config.kind, n_points=supply.n_points, count=TEST_PATTERNS)
+        return patterns.test_set(config.kind, n_points=supply.n_points, count=supply.n_test_patterns)
     return patterns.training_set(
         config.kind, n_points=supply.n_points, count=supply.n_patterns, seed=supply.pattern_seed
     )

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import networkx as nx
 import numpy as np
 from typing_extensions import override
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.game import Space, TurnGame, unit_box
+from netcomm_env.pairing import Dealer
 from pattern_env import forms, render, rules
 from pattern_env.batch import Batch
 from pattern_env.config import Config
@@ -24,14 +26,23 @@ def agent_names(n_agents: int) -> list[str]:
 
 
 class Table(Batch, TurnGame):
-    """The game behind the AEC, Parallel and Gymnasium views."""
+    """The game behind the AEC, Parallel and Gymnasium views. With `focus`, only that agent's rounds are played."""
 
     terminates = True
 
-    def __init__(self, config: Config, supply: Supply | None = None) -> None:
+    def __init__(self, config: Config, supply: Supply | None = None, *, focus: int | None = None) -> None:
         super().__init__(config, 1, supply)
+        self.focus = focus
         self.names = agent_names(config.n_agents)
-        self.state_space = unit_box(1 + config.supply.n_points + forms.message_size(self.rules) + 3 * self.rules.n_dots)
+        round_size = config.supply.n_points + forms.message_size(self.rules) + 3 * self.rules.n_dots
+        self.state_space = unit_box(1 + round_size + len(self.names))
+
+    @property
+    def graph(self) -> nx.Graph:
+        """The population's graph."""
+        if self.society is None:
+            raise AttributeError(f"{self.id} has one pair of agents and no graph")
+        return self.society.graphs[0]
 
     @property
     def players(self) -> tuple[int, int]:
@@ -68,7 +79,7 @@ class Table(Batch, TurnGame):
     @override
     def observe(self, agent: int) -> Any:
         observation = self.observations(self.role_of(agent))[0]
-        return observation if agent in self.players else np.zeros_like(observation)
+        return observation if agent in self.players else observation * 0  # Zeros, or no text.
 
     @override
     def act(self, action: Any) -> Sequence[tuple[int, float]]:
@@ -87,6 +98,7 @@ class Table(Batch, TurnGame):
     def state(self) -> Array:
         dots = [np.nan_to_num(self.x[0]), np.nan_to_num(self.y[0]), ~np.isnan(self.y[0])]
         parts = [np.array([self.role]), self.pattern, rules.one_hot(self.rules, self.tokens)[0], *dots]
+        parts += [np.arange(self.config.n_agents) == node for node in self.pairs[0]]
         return np.concatenate(parts, dtype=np.float32)
 
     @override
@@ -99,8 +111,23 @@ class Table(Batch, TurnGame):
         render.draw_round(axes, self.pattern, self.x[0], self.y[0], self._caption())
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.02), ncols=2, frameon=False)
 
+    @override
+    def _seed(self, first: int) -> None:
+        super()._seed(first)
+        self._dealt, self._upcoming = 0, np.empty((0, 2), np.int32)
+
+    @override
+    def _deal(self, dealer: Dealer) -> Array:
+        if self.focus is None:
+            return super()._deal(dealer)
+        if not len(self._upcoming):
+            role, node = divmod(self.focus, self.config.n_agents)
+            self._upcoming, self._dealt = dealer.deal_to(node, [role], self._dealt)
+        pairs, self._upcoming = np.split(self._upcoming, [1])
+        return pairs
+
     def _caption(self) -> str:
-        message = render.message_text(self.rules, self.tokens[0])
+        message = render.message_text(self.rules, self.texts[0] if self.rules.channel == "text" else self.tokens[0])
         return (
             f"{message}   score {self.scores[0]:.2f}" if self.over else f"{message}   {self.names[self.acting]} to act"
         )

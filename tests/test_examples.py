@@ -12,6 +12,7 @@ LEAST_REWARD = {
     "supersuit_ppo": 0.55,
     "vector_view": 0.55,
     "karate_club": 0.55,
+    "language_model": 0.25,
 }
 
 

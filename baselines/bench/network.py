@@ -1,7 +1,9 @@
 """Benchmarks of the networked game."""
 
+import multiprocessing
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 import pettingzoo
 
 import netcomm_env
-from baselines.bench.timing import REPEATS, Row, best_seconds, micro, yardstick, yardstick_seconds
+from baselines.bench.timing import REPEATS, Row, best_seconds, micro, peak_gigabytes, yardstick, yardstick_seconds
 from baselines.training import train
 
 _STEPS = 50_000
@@ -74,3 +76,25 @@ def vector() -> Iterator[Row]:
 
     seconds = best_seconds(run) / actions.size
     yield Row("vector view, speed", micro(seconds, "turn"), yardstick(), yardstick_seconds() / seconds, 15_000)
+
+
+def scale() -> Iterator[Row]:
+    """Time whole runs of 10,000 agents and of ten on a small world, and find the memory that the large one takes."""
+    rounds = 5_000_000
+    small = training_seconds("small-world-v0", rounds, repeats=1)
+    # In a process of its own, so that the peak of memory is this run's.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        large, gigabytes = pool.submit(_large_run, rounds).result()
+    yield Row(
+        "training 10,000 agents, cost",
+        micro(large, "round"),
+        f"10 agents, {micro(small, 'round')}",
+        large / small,
+        3,
+        True,
+    )
+    yield Row("training 10,000 agents, memory", f"{gigabytes:.2f} GB", "1 GB", gigabytes, 2, True)
+
+
+def _large_run(rounds: int) -> tuple[float, float]:
+    return training_seconds("small-world-v0", rounds, repeats=1, n_agents=10_000), peak_gigabytes()

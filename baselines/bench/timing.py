@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 REPEATS = 3
@@ -55,3 +56,13 @@ def micro(seconds: float, unit: str) -> str:
 def yardstick() -> str:
     """Describe the yardstick as a peer."""
     return f"yardstick, {micro(yardstick_seconds(), 'round')}"
+
+
+def peak_gigabytes() -> float:
+    """Return the most memory that this process has held."""
+    status = Path("/proc/self/status")
+    if status.exists():  # On Linux, getrusage would also count the peak of the process that started this one.
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9

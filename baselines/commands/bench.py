@@ -13,6 +13,7 @@ BENCHMARKS = {
     "fused": "network:fused",
     "aec": "network:aec",
     "vector": "network:vector",
+    "scale": "network:scale",
     "sweeps": "sweeps:sweeps",
     "pattern": "pattern:vector",
     "fitting": "gp:fitting",

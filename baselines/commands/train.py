@@ -37,8 +37,7 @@ def main(arguments: Sequence[str]) -> None:
 
     if given["out"] is None and not given["resume"]:
         given["out"] = new_folder(f"{first.id}-{algo or DEFAULT_ALGO}-seed{first.seed or 0}")
-    if given.pop("csv"):
-        given["keep"] = [*given["keep"], "csv"]
+    given["keep"] = [*given["keep"], *(extra for extra in ("csv", "animation") if given.pop(extra))]
     try:
         run = train(given.pop("id"), **given, progress=True)
     except KeyboardInterrupt:
@@ -70,7 +69,12 @@ def _base_parser(add_help: bool = True) -> Parser:
     parser.add_argument("--out", type=Path, metavar="DIR", help="The run folder. Default: a new one under runs/.")
     parser.add_argument("--resume", action="store_true", help="Go on with the run in --out.")
     parser.add_argument("--csv", action="store_true", help="Also write the log of rounds as CSV.")
+    parser.add_argument("--animation", action="store_true", help="Also write a GIF of dialects spreading.")
     parser.add_argument(
-        "--keep", nargs="*", choices=KEEPABLE, default=DEFAULT_KEEP, help="Optional files. Default: all but csv."
+        "--keep",
+        nargs="*",
+        choices=KEEPABLE,
+        default=DEFAULT_KEEP,
+        help=f"Optional files. Default: {' '.join(DEFAULT_KEEP)}.",
     )
     return parser

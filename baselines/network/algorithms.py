@@ -2,12 +2,16 @@
 
 import inspect
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from baselines.network import options
 from baselines.runs.trainer import Algorithm, Family, Trainer
 from netcomm_env.config import Config
 from netcomm_env.core.options import Options
 from netcomm_env.topology import TOPOLOGIES
+
+if TYPE_CHECKING:
+    from baselines.runs.plan import Plan
 
 _HOME = "baselines.network"
 _AGENT_TRAINER = f"{_HOME}.agent_trainer:AgentTrainer"
@@ -23,7 +27,22 @@ def _scripted(summary: str, factory: str) -> Algorithm:
     return Algorithm(summary, Options, _AGENT_TRAINER, f"{_HOME}.simple:{factory}", 12_000)
 
 
+def _check(plan: "Plan") -> None:
+    n_agents = plan.config.n_agents
+    rates, stops = plan.run.rates(n_agents), plan.run.frozen_from(n_agents, plan.rounds)
+    if rates and "learning_rate" not in plan.learner.names():
+        raise ValueError(f"learning_rates needs a learner with a learning_rate, and {plan.algo} has none")
+    singles_out = (
+        rates or stops.min() < plan.rounds or any(event.replace or event.commit for event in plan.config.events)
+    )
+    if singles_out and plan.algo in ("batched-dqn", "sb3-ppo"):
+        raise ValueError(
+            f"{plan.algo} trains all agents alike: it cannot replace, commit or freeze one, or set its rate"
+        )
+
+
 NETWORK = Family(
+    check=_check,
     summaries={id: inspect.getdoc(topology) or "" for id, topology in TOPOLOGIES.items()},
     config=Config,
     run_options=options.NetworkRunOptions,

@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import torch
 from torch import Tensor
@@ -23,8 +22,9 @@ from baselines.runs.plan import Plan
 from baselines.torch_tools import checked_device, isolated
 from netcomm_env.batch import Batch
 from netcomm_env.core import streams
-from netcomm_env.core.arrays import Array, mean_of_known
+from netcomm_env.core.arrays import Array, means
 from netcomm_env.graphs import agent_names
+from netcomm_env.metrics.sampling import sampling_notes
 from netcomm_env.rules import ROUND
 from netcomm_env.vector import NetworkVectorView
 
@@ -56,7 +56,8 @@ class BatchedDQNTrainer(NetworkTrainer):
         self.options: BatchedDQNOptions = plan.learner
         count, n_agents = self.options.populations, self.config.n_agents
         self.device = checked_device(self.options.device)
-        self.env = NetworkVectorView(Batch(self.config, count))
+        self.game = Batch(self.config, count)
+        self.env = NetworkVectorView(self.game)
         self.observations, self.info = self.env.reset(seed=plan.seed)
         self.logs = np.empty((plan.rounds, count), ROUND)
         self.log = self.logs[:, 0]
@@ -76,16 +77,11 @@ class BatchedDQNTrainer(NetworkTrainer):
     def isolation(cls) -> AbstractContextManager[Any]:
         return isolated()
 
-    @property
-    @override
-    def graph(self) -> nx.Graph:
-        return self.env.graphs[0]
-
     @override
     def advance(self, until: int) -> None:
         for index in range(self.position, until):
             self._update(*self._play_round(explore=True))
-            self.logs[index] = self.env.game.records
+            self.logs[index] = self.game.records
         self.position = until
 
     @override
@@ -93,19 +89,24 @@ class BatchedDQNTrainer(NetworkTrainer):
         rounds = np.empty((self.greedy_rounds, self.options.populations), ROUND)
         for index in range(len(rounds)):
             self._play_round(explore=False)
-            rounds[index] = self.env.game.records
+            rounds[index] = self.game.records
         return rounds
 
     @override
+    def greedy_choices(self, population: int, agent: int, observations: Array) -> Array:
+        weights = self.table[int(self.first_rows[population]) + agent]
+        return q_values(weights[None], self._tensor(observations)[None], self.sizes)[0].argmax(1).cpu().numpy()
+
+    @override
     def measure(self) -> dict[str, float]:
-        return _means([self.analysis(log).metrics() for log in self.logs[: self.position].T])
+        return means([self.running_metrics(log) for log in self.logs[: self.position].T])
 
     @override
     def summarize(self) -> dict[str, Any]:
-        games = zip(self.logs[: self.position].T, self.play_greedily().T, self.env.graphs, strict=True)
-        each = [self.final_metrics(*game) for game in games]
+        games = zip(self.logs[: self.position].T, self.play_greedily().T, strict=True)
+        each = [self.final_metrics(population, *logs) for population, logs in enumerate(games)]
         note = f"Metrics are means over {len(each)} populations. The log, graph and pictures are the first one's."
-        return {"metrics": _means(each), "populations": each, "notes": [*self.notes(), note]}
+        return {"metrics": means(each), "populations": each, "notes": [*sampling_notes(self.config.n_agents), note]}
 
     @override
     def weights(self) -> dict[str, Array]:
@@ -170,7 +171,3 @@ class BatchedPlayer(PlayOnly):
     @override
     def restore(self, state: Mapping[str, Array]) -> None:
         self.weights = torch.tensor(state["weights"])
-
-
-def _means(each: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    return {name: float(mean_of_known(np.array([metrics[name] for metrics in each]))) for name in each[0]}

@@ -59,6 +59,9 @@ class DQN:
 
     def learn(self, transition: Transition) -> None:
         """Store the experience. Once both players have, and both memories are full, both update."""
+        if self.options.fresh_noise and transition.role == "speaker":
+            transition = transition._replace(observation=transition.observation.copy())
+            transition.observation[1 : 1 + self.n_messages] = self.rng.random(self.n_messages)
         self.remember(transition, supervised=self.rng.random() < self.options.supervision)
         partner = self.seat.peers.get(transition.partner)
         if not isinstance(partner, DQN) or partner.seat.frozen:

@@ -1,17 +1,45 @@
 """The options of the networked game's learners. This file imports none of them, so flags come at once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
+
+import numpy as np
 
 from baselines.options import TorchOptions
-from netcomm_env.core.options import Options, option
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.options import Options, checked, option
+from netcomm_env.graphs import agent_number
+from netcomm_env.schedule import agent_numbers
 
 
 @dataclass(frozen=True)
 class NetworkRunOptions(Options):
-    """How a run is measured."""
+    """How a run is measured, and what is set for single agents."""
 
     window: int = option(2000, "Each agent is judged on its last rounds.", low=1, high=10**9)
+    learning_rates: Any = option(None, 'Learning rates of single agents, such as {"agent_3": 0.001}.')
+    frozen: Any = option(None, 'Agents that never learn, [0, 1], or that stop at a round, {"agent_3": 5000}.')
+
+    def rates(self, n_agents: int) -> dict[int, float]:
+        """Return the learning rates that are set, by agent number."""
+        if not isinstance(self.learning_rates, Mapping | None):
+            raise ValueError(f"learning_rates must be a table from agents to rates, not {self.learning_rates!r}")
+        return {
+            agent_number(agent, n_agents): checked(f"the learning rate of {agent}", rate, float, low=0, high=10)
+            for agent, rate in (self.learning_rates or {}).items()
+        }
+
+    def frozen_from(self, n_agents: int, rounds: int) -> Array:
+        """Return the round at which each agent stops learning, shape (n_agents,)."""
+        stops = np.full(n_agents, rounds)
+        if isinstance(self.frozen, Mapping):
+            for agent, stop in self.frozen.items():
+                name = f"the round at which {agent} is frozen"
+                stops[agent_number(agent, n_agents)] = checked(name, stop, int, low=0, high=rounds - 1)
+        elif self.frozen is not None:
+            stops[list(agent_numbers(self.frozen, n_agents))] = 0
+        return stops
 
 
 @dataclass(frozen=True)
@@ -39,6 +67,9 @@ class DQNOptions(ExplorationOptions):
     adam_betas: tuple[float, float] = option((0.3, 0.99), "Adam's decay rates.", low=0, high=0.999999)
     adam_epsilon: float = option(1e-7, "Adam's ε.", low=1e-15, high=1)
     memory: int = option(10, "Last experiences kept, all of which form the batch.", low=1, high=4096)
+    fresh_noise: bool = option(
+        False, "A speaker remembers new noise, not what it acted on, as in the authors' scripts."
+    )
 
     def layer_sizes(self, n_messages: int, n_actions: int) -> tuple[int, int, int, int]:
         """Return the sizes of the input, the hidden layers and the output."""

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
-import networkx as nx
 import numpy as np
 from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
@@ -28,13 +27,15 @@ from netcomm_env.table import Table
 class PPOTrainer(NetworkTrainer):
     """Plays the Parallel view, where most rows are idle agents and the speaker is paid one step late."""
 
+    game: Table
+
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         options: SB3PPOOptions = plan.learner
-        self.table = Table(self.config)
-        self.recorder = self.table.new_recorder()
-        self.table.recorders.append(self.recorder)
-        env = SuperSuitVecEnv([ParallelView(self.table)], seed=None)
+        self.game = Table(self.config)
+        self.recorder = self.game.new_recorder()
+        self.game.recorders.append(self.recorder)
+        env = SuperSuitVecEnv([ParallelView(self.game)], seed=None)
         self.rollout = 2 * options.rollout_rounds * env.num_envs
         self.model = PPO(
             "MlpPolicy",
@@ -57,11 +58,6 @@ class PPOTrainer(NetworkTrainer):
     def isolation(cls) -> AbstractContextManager[Any]:
         return isolated()
 
-    @property
-    @override
-    def graph(self) -> nx.Graph:
-        return self.table.graph
-
     @override
     def advance(self, until: int) -> None:
         while self.position < until:
@@ -76,17 +72,21 @@ class PPOTrainer(NetworkTrainer):
         rounds = np.empty(self.greedy_rounds, ROUND)
         for index in range(len(rounds)):
             for _ in range(2):
-                self.table.act(_greedy_action(self.model.policy, self.table.observe(self.table.acting)))
-            rounds[index] = self.table.records[0]
+                self.game.act(_greedy_actions(self.model.policy, self.game.observe(self.game.acting)[None])[0])
+            rounds[index] = self.game.records[0]
         return rounds
+
+    @override
+    def greedy_choices(self, population: int, agent: int, observations: Array) -> Array:
+        return _greedy_actions(self.model.policy, observations)
 
     @override
     def weights(self) -> dict[str, Array]:
         state = module_state(self.model.policy)
-        return {key: array for name in self.table.names for key, array in prefixed(name, state).items()}
+        return {key: array for name in self.game.names for key, array in prefixed(name, state).items()}
 
     def _has_rounds_left(self, *_: Any) -> bool:
-        return self.table.round < self.plan.rounds
+        return self.game.round < self.plan.rounds
 
 
 class PPOPlayer(PlayOnly):
@@ -102,14 +102,15 @@ class PPOPlayer(PlayOnly):
 
     @override
     def act(self, observation: Array) -> int:
-        return _greedy_action(self.policy, observation)
+        return int(_greedy_actions(self.policy, observation[None])[0])
 
     @override
     def restore(self, state: Mapping[str, Array]) -> None:
         restore_module(self.policy, state)
 
 
-def _greedy_action(policy: ActorCriticPolicy, observation: Array) -> int:
+def _greedy_actions(policy: ActorCriticPolicy, observations: Array) -> Array:
     # In the Parallel view, an agent at its turn also sees a 1, and no echo.
-    my_turn = np.eye(1, len(observation), dtype=np.float32)[0]
-    return int(policy.predict(np.concatenate([observation, my_turn]), deterministic=True)[0])
+    my_turn = np.zeros_like(observations)
+    my_turn[:, 0] = 1
+    return policy.predict(np.hstack([observations, my_turn]), deterministic=True)[0]

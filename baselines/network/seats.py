@@ -15,9 +15,19 @@ from netcomm_env.table import Table
 def seats_of(plan: Plan, peers: Mapping[str, Any]) -> Iterator[Seat]:
     """Yield each agent's seat."""
     table = Table(plan.config)
+    rates = plan.run.rates(len(table.names))
     for number, name in enumerate(table.names):
         spaces = table.observation_space(number), table.action_space(number)
-        yield Seat(name, number, *spaces, agent_generator(plan.seed, number), plan.env_options, peers, plan.config)
+        yield Seat(
+            name,
+            number,
+            *spaces,
+            agent_generator(plan.seed, number),
+            plan.env_options,
+            peers,
+            plan.config,
+            rates.get(number),
+        )
 
 
 def glorot_weights(sizes: Sequence[int], rng: np.random.Generator) -> dict[str, Array]:

@@ -32,10 +32,10 @@ class AgentTrainer(PatternTrainer):
         self.position = until
 
     @override
-    def test_rounds(self, **changes: Any) -> Array:
+    def test_rounds(self, pair: tuple[int, int], **changes: Any) -> Array:
         # An agent that samples its actions would otherwise train differently for having been measured.
         states = [copy.deepcopy(seat.rng.bit_generator.state) for seat in self.seats]
-        rounds = super().test_rounds(**changes)
+        rounds = super().test_rounds(pair, **changes)
         for seat, state in zip(self.seats, states, strict=True):
             seat.rng.bit_generator.state = state
         return rounds

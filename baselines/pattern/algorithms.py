@@ -17,6 +17,10 @@ def _check(plan: "Plan") -> None:
     game = plan.config.game
     if plan.config.supply.split != "train":
         raise ValueError("a run trains on the training set and is tested on the test set: leave split as it is")
+    if plan.algo in PATTERN.algorithms and (plan.algo == "english") != (game.channel == "text"):
+        raise ValueError(f"{plan.algo} cannot use the {game.channel} channel: english is the baseline for text alone")
+    if plan.algo.startswith("sb3-") and plan.config.topology:
+        raise ValueError(f"{plan.algo} trains one agent: use gumbel, reinforce or dqn for a population")
     if plan.algo == "gumbel" and game.reward != "gp":
         raise ValueError("gumbel differentiates the gp reward: use reinforce or dqn for any other")
     if plan.algo == "sb3-dqn" and (not game.stepwise or (game.free_drawing and plan.learner.role == "drawer")):
@@ -58,6 +62,14 @@ PATTERN = Family(
             f"{_HOME}.codebook:CodebookTrainer",
             f"{_HOME}.codebook:CodebookPlayer",
             1,
+        ),
+        "english": Algorithm(
+            "The scripted English describer and drawer, on the text channel.",
+            Options,
+            f"{_HOME}.english:EnglishTrainer",
+            f"{_HOME}.english:EnglishPlayer",
+            1,
+            {"channel": "text"},
         ),
         "sb3-ppo": Algorithm(
             "SB3's PPO in one role, with the codebook in the other.",

@@ -99,7 +99,9 @@ def player(seat: Seat, options: PairOptions) -> Player:
 
 
 class PairTrainer(PatternTrainer):
-    """Each batch is played by one describer and one drawer, who then both take a step."""
+    """Each batch is played by one describer and one drawer, who then both take a step. In a population,
+    the pairing sampler deals that pair.
+    """
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
@@ -136,7 +138,9 @@ class PairTrainer(PatternTrainer):
             count = min(self.options.batch_size, self.plan.rounds - self.position)
             self.optimizer.param_groups[0]["lr"] = self.options.learning_rate * min(1.0, 2 * (1 - self.progress))
             self.optimizer.zero_grad()
-            self.loss(self.agents["describer_0"], self.agents["drawer_0"], count).backward()
+            batch = self.position // self.options.batch_size
+            first, second = (0, 0) if self.graph is None else self.society.dealer.deal(batch, 1)[0, 0]
+            self.loss(self.agents[f"describer_{first}"], self.agents[f"drawer_{second}"], count).backward()
             self.optimizer.step()
             self.position += count
 

@@ -19,6 +19,7 @@ from netcomm_env.core.arrays import Array
 
 LOCK = ".lock"
 _PARTIAL = ".partial"
+_TEXT = ":json"
 
 
 class DamagedFile(ValueError):
@@ -59,16 +60,24 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
     """Write named arrays as safetensors, whole or not at all."""
-    # safetensors ignores strides, so a view would be stored scrambled.
-    write_whole(path, safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in arrays.items()}))
+    stored = {}
+    for name, array in arrays.items():
+        if np.asarray(array).dtype == object:  # A column of text.
+            stored[name + _TEXT] = np.frombuffer(json.dumps(array.tolist()).encode(), np.uint8)
+        else:  # safetensors ignores strides, so a view would be stored scrambled.
+            stored[name] = np.asarray(array, order="C")
+    write_whole(path, safetensors.numpy.save(stored))
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
     """Return the named arrays in a safetensors file."""
     try:
-        return dict(safetensors.numpy.load(path.read_bytes()))
+        arrays = dict(safetensors.numpy.load(path.read_bytes()))
     except safetensors.SafetensorError as error:
         raise DamagedFile(f"{path} is damaged: {error}") from error
+    for name in [name for name in arrays if name.endswith(_TEXT)]:
+        arrays[name.removesuffix(_TEXT)] = np.array(json.loads(arrays.pop(name).tobytes()), object)
+    return arrays
 
 
 def contents(folder: Path) -> list[Path]:

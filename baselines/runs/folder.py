@@ -11,12 +11,14 @@ from typing import Any
 
 from baselines.runs.encoding import with_nan
 from baselines.runs.files import DamagedFile, read_arrays, read_json
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, widened
 
 FORMAT_VERSION = 1
 CONFIG = "config.json"
 SUMMARY = "summary.json"
 CURVES = "curves.json"
+GRAPH = "graph.json"
+CROSS_PLAY = "cross_play.json"
 WEIGHTS = "weights.safetensors"
 LOG = "rounds.safetensors"
 CSV_LOG = "rounds.csv"
@@ -48,11 +50,10 @@ class Run:
         return with_nan(self.summary["metrics"])
 
     def log(self) -> dict[str, Array]:
-        """Read the log of rounds, as columns that `netcomm_env.metrics.evaluate` takes."""
+        """Read the log of rounds, as columns that the game's `metrics.evaluate` takes."""
         if self.folder is None or not (self.folder / LOG).exists():
             raise ValueError(f"{self} kept no log of rounds: train with `out`, or sweep with keep = ['log']")
-        columns = read_arrays(self.folder / LOG)
-        return {name: column.astype(float if column.dtype.kind == "f" else int) for name, column in columns.items()}
+        return widened(read_arrays(self.folder / LOG))
 
 
 @cache

@@ -15,11 +15,11 @@ from baselines.runs.encoding import plain
 from baselines.runs.files import write_arrays, write_json, write_whole
 from baselines.runs.folder import Run
 from baselines.runs.plan import Plan
+from baselines.runs.tables import log_as_csv
 from baselines.runs.trainer import Trainer
-from netcomm_env.core.arrays import Array
 from netcomm_env.core.events import EventFile, png
 
-KEEPABLE = ("log", "checkpoint", "pictures", "csv")
+KEEPABLE = ("log", "checkpoint", "pictures", "csv", "animation")
 CHECKPOINT_SECONDS = 3.0
 _SLICE_SECONDS = 0.2
 
@@ -151,31 +151,24 @@ class OnDisk(Recording):
         if "log" in self._keep:
             write_arrays(folder / layout.LOG, trainer.final_log())
         if "csv" in self._keep:
-            write_whole(folder / layout.CSV_LOG, _as_csv(trainer.final_log()))
+            write_whole(folder / layout.CSV_LOG, log_as_csv(trainer.final_log()))
         if "checkpoint" in self._keep:
             seconds = time.perf_counter() - self.started
             self._checkpoints.save(self.curves, seconds, with_log="log" not in self._keep)
         if (weights := trainer.weights()) is not None:
             write_arrays(folder / layout.WEIGHTS, weights)
+        summary = super().finish()  # Its frozen play moves the game on, so it comes after the state is saved.
         for name, value in {layout.CURVES: self.curves, **trainer.records()}.items():
             write_json(folder / name, value)
         for name, figure in trainer.pictures().items() if "pictures" in self._keep else ():
             content = png(figure)
             write_whole(folder / layout.PICTURES / f"{name}.png", content)
             self._events.picture(name, content, trainer.position)
-        summary = super().finish()
+        for name, content in trainer.animations().items() if "animation" in self._keep else ():
+            write_whole(folder / layout.PICTURES / f"{name}.gif", content)
         write_json(folder / layout.SUMMARY, summary)
         if "checkpoint" not in self._keep:
             (folder / layout.CHECKPOINT).unlink(missing_ok=True)
         if "checkpoint" not in self._keep or "log" in self._keep:
             shutil.rmtree(folder / layout.LOG_PARTS, ignore_errors=True)
         return summary
-
-
-def _as_csv(log: dict[str, Array]) -> bytes:
-    import pandas as pd
-
-    flat: dict[str, Array] = {}
-    for name, column in log.items():
-        flat |= {name: column} if column.ndim == 1 else {f"{name}_{at}": part for at, part in enumerate(column.T)}
-    return str(pd.DataFrame(flat).to_csv(index=False)).encode()

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, make_dataclass
+from dataclasses import dataclass, field, make_dataclass, replace
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any
@@ -56,7 +56,10 @@ class Plan:
 
     def make_agent(self, seat: Any) -> Any:
         """Return a new agent for `seat`."""
-        agent = self.algorithm.factory()(seat, self.learner)
+        options = (
+            self.learner if seat.learning_rate is None else replace(self.learner, learning_rate=seat.learning_rate)
+        )
+        agent = self.algorithm.factory()(seat, options)
         if not (hasattr(agent, "act") and hasattr(agent, "learn")):
             raise ValueError(f"{self.algo} must return an object with act and learn methods, not {agent!r}")
         return agent
@@ -88,11 +91,12 @@ def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Pl
             raise ValueError("max_cycles is another name for rounds: give only one")
         given["rounds"] = given.pop("max_cycles")
     length = LengthOptions.take(given)
+    given["max_cycles"] = length.rounds or algorithm.rounds
     plan = Plan(
         env=env,
         algo=name,
         seed=checked("seed", seed, int, low=0),
-        rounds=length.rounds or algorithm.rounds,
+        rounds=given["max_cycles"],
         curve_points=length.curve_points,
         config=family.config.of(env, **{key: given[key] for key in env_names if key in given}),
         run=family.run_options.take(given),

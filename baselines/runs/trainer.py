@@ -60,6 +60,10 @@ class Trainer(ABC):
         """Return further JSON files for the run folder, by name."""
         return {}
 
+    def animations(self) -> dict[str, bytes]:
+        """Return GIFs of the training, by name."""
+        return {}
+
     def snapshot(self) -> dict[str, Array] | None:
         """Return all that an exact resume needs beside the log, or None if there can be none."""
         return None

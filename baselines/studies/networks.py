@@ -10,6 +10,8 @@ from baselines.studies.networks_report import networks_report
 from baselines.studies.study import SizeOptions, Study
 from netcomm_env.core.options import option
 
+PUBLISHED = {"penalty_weight": 4.0, "fresh_noise": True}
+"""Where the scripts behind the figures depart from the defaults."""
 TENTHS = [step / 10 for step in range(10)]
 Conditions = dict[str, dict[str, Any]]
 
@@ -61,7 +63,7 @@ def definition(experiments: list[str], options: PaperOptions) -> dict[str, Any]:
         "name": " ".join(experiments),
         "algo": "dqn-two-head" if options.as_written else "dqn",
         "independent_seeds": True,
-        "settings": {"rounds": options.rounds or 120_000, "penalty_weight": 1.0 if options.as_written else 4.0},
+        "settings": {"rounds": options.rounds or 120_000, **({} if options.as_written else PUBLISHED)},
         "grid": {"supervision": TENTHS},
         "conditions": conditions,
     }

@@ -6,13 +6,14 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from baselines.network.trainer import GRAPH
 from baselines.reports.general import begin_report
 from baselines.reports.page import Report, Verdict
 from baselines.reports.plots import by_column, by_group, panels, plot_means, words
 from baselines.reports.statistics import mean_estimate, regress, verdict
 from baselines.runs.files import read_json, write_whole
-from baselines.sweeps.results import RUNS, Sweep, as_csv
+from baselines.runs.folder import GRAPH
+from baselines.runs.tables import rows_as_csv
+from baselines.sweeps.results import RUNS, Sweep
 from netcomm_env.graphs import graph_from_dict
 
 LEVEL = 0.001
@@ -92,7 +93,7 @@ def networks_report(sweep: Sweep, options: Any) -> Report:
         report.heading(title)
         regressions += [{"experiment": experiment, **row} for row in _add_claims(report, runs, CLAIMS[experiment])]
         add_figures(report, runs, sweep)
-    write_whole(sweep.folder / "regressions.csv", as_csv(regressions))
+    write_whole(sweep.folder / "regressions.csv", rows_as_csv(regressions))
     return report
 
 
@@ -129,7 +130,7 @@ def _topology_figures(report: Report, runs: pd.DataFrame, sweep: Sweep) -> None:
             series = {
                 label: (part.supervision, part[prefix + metric]) for label, part in runs.groupby("label", sort=False)
             }
-            plot_means(axes, series, "supervision", words(metric), legend=axes is cells[0])
+            plot_means(axes, series, "supervision", words(metric), legend=axes is cells[1])
         report.figure(f"figure-2-{estimator}", figure, f"Figure 2, under the {estimator} estimator.")
 
     rows = []

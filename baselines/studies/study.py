@@ -9,16 +9,23 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from baselines.sweeps.results import Sweep
 from baselines.sweeps.running import sweep
-from netcomm_env.core.options import Options, look_up, option, refuse_unknown
+from netcomm_env.core.options import Options, option, refuse_unknown, unknown
 
 if TYPE_CHECKING:
     from baselines.reports.page import Report
 
+HUMANS = "humans"
+"""The one study that is no sweep: it analyses people's data."""
 STUDIES = {
     "exp1": "networks:EXP1",
     "exp2": "networks:EXP2",
     "exp3": "networks:EXP3",
     "networks": "networks:NETWORKS",
+    "patterns": "patterns:PATTERNS",
+    "structure": "populations:STRUCTURE",
+    "contact": "populations:CONTACT",
+    "tipping": "populations:TIPPING",
+    "scale": "populations:SCALE",
 }
 
 
@@ -27,7 +34,9 @@ class SizeOptions(Options):
     """Options that make a study smaller, or larger."""
 
     seeds: int | None = option(None, "Runs of each setting, in place of the study's own number.", low=1)
-    rounds: int | None = option(None, "Rounds in a run, in place of the study's own number.", low=10)
+    rounds: int | None = option(
+        None, "Rounds in a run; in a population study, for each ten agents and each half.", low=10
+    )
 
 
 class Study(NamedTuple):
@@ -41,7 +50,9 @@ class Study(NamedTuple):
 
 def find_study(name: str) -> Study:
     """Return the study called `name`."""
-    return resolve_name(f"baselines.studies.{look_up('study', name, STUDIES)}")  # type: ignore[no-any-return]
+    if name not in STUDIES:
+        raise ValueError(unknown("study", name, [*STUDIES, HUMANS]))
+    return resolve_name(f"baselines.studies.{STUDIES[name]}")  # type: ignore[no-any-return]
 
 
 def reproduce(
@@ -52,11 +63,19 @@ def reproduce(
     scheduler: str | None = None,
     progress: bool = False,
     **options: Any,
-) -> Sweep:
+) -> Any:
     """Run a study as `sweep` does, and write its own figures and `report.html`.
 
-    `options` are `seeds` and `rounds`, and for the first paper's experiments `as_written`.
+    `options` are `seeds` and `rounds`, and for the first paper's experiments `as_written`. Returns the
+    `Sweep`. The study "humans" takes only `data`, the folder of the authors' data, and returns its summary.
     """
+    if study == HUMANS:
+        from baselines.studies.humans import reproduce_humans
+
+        refuse_unknown(options, ["data"], study)
+        if options.get("data") is None:
+            raise ValueError("humans needs data, a clone of github.com/ericschulz/function_communication")
+        return reproduce_humans(options["data"], out, progress=progress)
     found = find_study(study)
     refuse_unknown(options, found.options.names(), study)
     chosen = found.options(**options)

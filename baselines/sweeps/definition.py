@@ -16,6 +16,7 @@ from baselines.runs.encoding import plain
 from baselines.runs.plan import Plan, make_plan
 from baselines.training import DEFAULT_ALGO, checked_keep
 from netcomm_env.core.options import checked, unknown
+from netcomm_env.topology import TOPOLOGIES
 
 MAX_RUNS = 100_000
 MAX_FILE_BYTES = 10 * 2**20
@@ -142,7 +143,9 @@ def _plan(given: Mapping[str, Any], label: str | None, home: Path) -> Plan:
 
 def _located(key: str, value: Any, home: Path) -> Any:
     """Read the paths in a sweep file from that file's folder."""
-    return home / value if key in _FILE_OPTIONS and isinstance(value, str) else value
+    if key == "schedule" and isinstance(value, list) and all(isinstance(event, Mapping) for event in value):
+        return [{name: _located(name, part, home) for name, part in event.items()} for event in value]
+    return home / value if key in _FILE_OPTIONS and isinstance(value, str) and value not in TOPOLOGIES else value
 
 
 def _table(source: Mapping[str, Any], key: str) -> Mapping[str, Any]:

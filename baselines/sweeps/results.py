@@ -1,12 +1,9 @@
 """The layout of a sweep folder, and reading one."""
 
-import csv
-import io
 import json
 import math
 import os
 import zlib
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -97,28 +94,9 @@ def setting_column(key: str, run: Run) -> str:
     return f"{key}_setting" if key in run.summary["metrics"] else key
 
 
-def as_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
-    """Return rows as CSV, in which no text can be taken for a formula. NaN is an empty cell."""
-    header, text = _header(rows), io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(_inert, header))
-    writer.writerows([_inert(row.get(name)) for name in header] for row in rows)
-    return text.getvalue().encode()
-
-
-def _header(rows: Sequence[Mapping[str, Any]]) -> list[str]:
-    return list({name: None for row in rows for name in row})
-
-
 def _cell(value: Any) -> Any:
     if not isinstance(value, list | dict):
         return value
     text = json.dumps(value)
     # A graph or a set of series stands in full in the run's config.json. The checksum keeps different ones apart.
     return text if len(text) <= _LONGEST_CELL else f"{text[:40]}... #{zlib.crc32(text.encode()):08x}"
-
-
-def _inert(value: Any) -> Any:
-    if isinstance(value, str) and (value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))):
-        return f"'{value}"
-    return None if value != value else value

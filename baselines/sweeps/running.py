@@ -11,9 +11,10 @@ import joblib
 from baselines.runs.files import DamagedFile, contents, locked, write_json, write_whole
 from baselines.runs.folder import FORMAT_VERSION
 from baselines.runs.progress import progress_bar
+from baselines.runs.tables import rows_as_csv
 from baselines.sweeps import results as layout
 from baselines.sweeps.definition import Definition, read_definition
-from baselines.sweeps.results import Sweep, as_csv, read_index, read_sweep
+from baselines.sweeps.results import Sweep, read_index, read_sweep
 from baselines.sweeps.workers import run_locally, run_on_cluster
 from baselines.training import finished_run
 from netcomm_env.core.options import checked
@@ -57,7 +58,7 @@ def sweep(
         else:
             (folder / layout.FAILURES).unlink(missing_ok=True)
         result = read_sweep(folder)
-        write_whole(folder / layout.RESULTS, as_csv(result.rows))
+        write_whole(folder / layout.RESULTS, rows_as_csv(result.rows))
         if report:
             from baselines.reports.general import general_report
 

@@ -1,5 +1,6 @@
 """Every metric of a log of rounds, in one dictionary."""
 
+import string
 from collections.abc import Mapping
 
 import numpy as np
@@ -24,6 +25,7 @@ def evaluate(rounds: Mapping[str, ArrayLike], *, vocab_size: int = 8, window: in
     - `kind` (n,): 1 for compositional, 0 for spectral, -1 for unknown
     - `structure` (n,): an index into `GRAMMAR`, or -1
     - `message` (n, length): tokens, of which `vocab_size` ends a message; may be absent
+    - `text` (n,): in its place on the text channel, where only length and lexical diversity are measured
     - `x`, `y` (n, dots): the drawing, padded with NaN
     - `score` (n,), and `reward` (n,): the score less the cost of tokens
     """
@@ -45,6 +47,8 @@ def evaluate(rounds: Mapping[str, ArrayLike], *, vocab_size: int = 8, window: in
         **_errors(log["pattern"], log["x"], log["y"]),
         **_language(messages, log["pattern"][spoken], structure[spoken], vocab_size),
     }
+    if "text" in rounds:
+        metrics.update(_words([str(text) for text in np.asarray(rounds["text"], object)[-window:]]))
     return {name: float(value) for name, value in metrics.items()}
 
 
@@ -73,6 +77,14 @@ def _errors(patterns: Array, x: Array, y: Array) -> dict[str, float]:
         return dict.fromkeys(distances, np.nan)
     curves = curves_through(x[drawn], y[drawn], np.linspace(0, 1, patterns.shape[1]))
     return {name: distance(patterns[drawn], curves).mean() for name, distance in distances.items()}
+
+
+def _words(texts: list[str]) -> dict[str, float]:
+    messages = [[word.strip(string.punctuation).lower() for word in text.split()] for text in texts]
+    return {
+        "message_length": mean_of_known(np.array([len(words) for words in messages])),
+        "lexical_diversity": mean_of_known(np.array([len(set(words)) / len(words) for words in messages if words])),
+    }
 
 
 def _language(messages: Array, patterns: Array, structures: Array, vocab_size: int) -> dict[str, float]:

@@ -45,7 +45,7 @@ def test_the_same_experiences_give_the_same_choices_and_updates(algo, sizes):
         learner.remember(population, 0, two_heads, rules, step.observation, choices, step.reward, supervised)
         agent.remember(step, supervised)
         if len(agent.memory) == agent.memory.maxlen:
-            learner.update(fused.space, population, 0, fused.settings, rules)
+            learner.update(fused.space, population, 0, fused.settings, rules, 1)
             agent.update()
     assert np.abs(fused.weights()["agent_0/network/4.bias"] - before).max() > 0.01
     assert_same_weights(fused, readable, atol=2e-6)
@@ -60,11 +60,42 @@ def test_without_the_learners_own_randomness_the_engines_play_the_same_run(algo)
     assert_same_weights(fused, readable, atol=2e-6)
 
 
+def test_the_engines_agree_while_the_population_changes():
+    schedule = [{"round": 60, "commit": [0], "graph": "clique-v0"}, {"round": 120, "replace": [0, 1]}]
+    single = {"frozen": {2: 100, 3: 0}, "learning_rates": {"agent_4": 0.001}}
+    fused, readable = both_engines("dqn", epsilon_start=0, supervision=1, rounds=250, schedule=schedule, **single)
+    untouched = fused.weights()["agent_3/network/2.weight"].copy()
+    fused.advance(250)
+    readable.advance(250)
+    assert (fused.log == readable.log).all()
+    assert_same_weights(fused, readable, atol=2e-6)
+    assert (fused.weights()["agent_3/network/2.weight"] == untouched).all()
+    moved = np.abs(fused.networks["4.bias"]).max(axis=1)
+    assert moved[4] > 3 * moved[5:].max()
+    assert fused.population.stored[1] == 2 * np.sum(
+        (fused.log[120:]["speaker"] == 1) | (fused.log[120:]["listener"] == 1)
+    )
+
+
 def test_the_compiled_learner_explores_and_is_supervised_at_the_rates_asked():
     fused, _ = both_engines("dqn", supervision=0.3, epsilon_decay=0.99, epsilon_floor=0.2, rounds=5000)
     fused.advance(5000)
     assert fused.population.stored.sum() / 10_000 == pytest.approx(1.3, abs=0.02)
     assert fused.population.epsilon == pytest.approx(0.99**161)  # The first power that is not above 0.2.
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_fresh_noise_replaces_only_the_speakers_noise(fresh):
+    options = {"n_agents": 2, "epsilon_start": 0, "rounds": 5}
+    (plain, _), (fused, readable) = both_engines("dqn", **options), both_engines("dqn", fresh_noise=fresh, **options)
+    for trainer in (plain, fused, readable):
+        trainer.advance(5)
+    seen = plain.population.inputs[0, :5, :9]
+    expected = np.zeros((5, 9), bool)
+    expected[seen[:, 0] == 1, 1:5] = fresh
+    assert seen[:, 0].any()
+    for stored in (fused.population.inputs[0, :5, :9], np.array(readable.agents["agent_0"].memory)[:, :9]):
+        assert ((stored != seen) == expected).all()
 
 
 def test_the_loss_is_the_mean_over_batch_and_outputs():

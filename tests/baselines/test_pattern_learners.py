@@ -105,3 +105,22 @@ def test_a_run_on_own_series_says_what_it_was_tested_on_and_outlives_the_file(tm
 def test_gumbel_refuses_a_reward_that_it_cannot_follow():
     with pytest.raises(ValueError, match="gp reward"):
         baselines.train("pattern-v0", "gumbel", reward="absolute")
+
+
+def test_the_english_pair_is_a_baseline_whose_words_are_kept(tmp_path):
+    run = baselines.train(
+        "compositional-v0", "english", n_test_patterns=16, out=tmp_path, keep=["log", "csv", "pictures"]
+    )
+    assert run.metrics["gap_closed"] >= 0.6 and run.metrics["muted_reward"] == 0
+    log = run.log()
+    assert log["text"][0] == baselines.load(tmp_path)["describer_0"].act(log["pattern"][0].astype(np.float32))
+    assert log["text"][0] in (tmp_path / "rounds.csv").read_text()
+
+
+def test_a_population_learns_with_its_neighbours_and_not_with_strangers(tmp_path):
+    options = {"n_agents": 5, "rounds": 250_000, "learning_rate": 0.003, "n_test_patterns": 256, "curve_points": 1}
+    metrics = baselines.train("pattern-ring-v0", "gumbel", out=tmp_path, **options).metrics
+    assert metrics["gap_closed"] >= 0.5
+    assert metrics["reward"] == pytest.approx(metrics["cross_play_neighbours"])
+    assert metrics["cross_play_neighbours"] > metrics["cross_play_strangers"]
+    assert len(baselines.load(tmp_path)) == 10 and (tmp_path / "pictures" / "cross_play.png").exists()

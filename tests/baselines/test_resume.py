@@ -13,12 +13,25 @@ import baselines
 from baselines.runs import files, loop
 from baselines.runs.plan import make_plan
 
+FEW_PATTERNS = {"n_patterns": 64, "n_test_patterns": 16, "curve_points": 4}
+CHANGES = {
+    "schedule": [
+        {"round": 30, "commit": [0], "code": [3, 2, 1, 0]},
+        {"round": 60, "replace": [1, 2], "graph": {"id": "small-world-v0"}},
+        {"round": 150, "replace": [1], "release": [0]},
+    ],
+    "frozen": {"agent_3": 90},
+    "learning_rates": {4: 0.01},
+}
 CASES = {
+    "fused, changing": ("ring-v0", "dqn", {"rounds": 200, "window": 20, **CHANGES}),
+    "torch, changing": ("ring-v0", "dqn", {"rounds": 200, "window": 20, "engine": "torch", **CHANGES}),
+    "population": ("pattern-ring-v0", "gumbel", {"rounds": 3000, "n_agents": 3, **FEW_PATTERNS}),
     "fused": ("random-v0", "dqn", {"rounds": 5000, "supervision": 0.3, "message_noise": 0.1}),
     "torch": ("ring-v0", "dqn-two-head", {"rounds": 200, "engine": "torch", "supervision": 0.3, "window": 20}),
     "tabular": ("ring-v0", "tabular-q", {"rounds": 500, "window": 20}),
     "restarted": ("ring-v0", "batched-dqn", {"rounds": 50, "window": 5}),
-    "pattern": ("pattern-v0", "reinforce", {"rounds": 3000, "n_patterns": 64, "curve_points": 4}),
+    "pattern": ("pattern-v0", "reinforce", {"rounds": 3000, **FEW_PATTERNS}),
 }
 
 

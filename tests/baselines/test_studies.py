@@ -69,3 +69,25 @@ def test_intervals_and_regressions_match_independent_ones():
 )
 def test_each_verdict(value, p, sign, word):
     assert verdict(Estimate(value, p=p), sign) == word
+
+
+def test_the_pattern_study_compares_the_classes_at_each_budget(tmp_path):
+    runs = baselines.reproduce("patterns", tmp_path, seeds=1, rounds=15_000, fitted=8, workers=1).results
+    assert runs.message_length.tolist() == [1, 2, 3, 4, 6] and runs.matched.all()
+    assert (runs.score > runs.muted_reward + 0.1).all()
+    page = (tmp_path / "report.html").read_text()
+    assert all(f"{share:.3f}" in page for share in runs.gap_closed_spectral)
+    assert page.count("too little data</b>") == 5  # One seed gives no interval over seeds.
+
+
+@pytest.mark.parametrize(("study", "runs"), [("structure", 7), ("contact", 6), ("tipping", 8), ("scale", 5)])
+def test_each_population_study_reports_its_runs(study, runs, tmp_path):
+    result = baselines.reproduce(study, tmp_path, seeds=1, rounds=400, workers=1)
+    page = (tmp_path / "report.html").read_text()
+    assert len(result.rows) == runs and all(f"{row['success']:.3f}" in page for row in result.rows)
+    assert ("fixed sample" in page) == (study == "scale")
+
+
+def test_the_humans_study_says_where_its_data_is(refusal, tmp_path):
+    for flags in ([], ["--data", tmp_path]):
+        assert "github.com/ericschulz" in refusal("reproduce", "humans", "--out", tmp_path / "out", *flags)

@@ -40,7 +40,14 @@ def test_a_row_is_what_train_gives(small):
     kept = {
         path.name for path in (small.folder / "runs" / row.run).iterdir() if not path.name.startswith((".", "events"))
     }
-    assert kept == {"config.json", "summary.json", "curves.json", "graph.json", "weights.safetensors"}
+    assert kept == {
+        "config.json",
+        "summary.json",
+        "curves.json",
+        "graph.json",
+        "cross_play.json",
+        "weights.safetensors",
+    }
 
 
 def test_results_depend_on_neither_workers_nor_order(small, tmp_path):

@@ -71,7 +71,7 @@ def test_the_folder_holds_the_run(run):
     events = EventAccumulator(str(run.folder)).Reload()
     assert {f"metrics/{key}" for key in KEYS} <= set(events.Tags()["scalars"])
     assert [point.value for point in events.Scalars("metrics/reward")] == pytest.approx(stored.curves["reward"])
-    assert {"dictionaries", "dialects"} <= set(events.Tags()["images"])
+    assert {"dictionaries", "dialects", "cross_play"} <= set(events.Tags()["images"])
 
 
 def test_a_loaded_population_plays_as_it_did(run):

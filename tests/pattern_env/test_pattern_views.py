@@ -4,15 +4,20 @@ import warnings
 from functools import partial
 
 import gymnasium
+import networkx as nx
 import numpy as np
 import pettingzoo
 import pytest
 from gymnasium.utils.env_checker import check_env
+from hypothesis import given
+from hypothesis import strategies as st
 from pettingzoo import test as zoo
 from stable_baselines3.common import env_checker
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from pattern_env import make, make_gym, make_parallel, make_vec, play, rewards
+import netcomm_env
+from netcomm_env.topology import TOPOLOGIES
+from pattern_env import language, make, make_gym, make_parallel, make_vec, play, rewards
 from pattern_env.policies import Codebook
 from pattern_env.wrappers import RecordMetrics, TensorBoard
 
@@ -253,3 +258,69 @@ def test_tensorboard_gets_metrics_across_episodes_and_a_gallery(tmp_path):
     events = EventAccumulator(str(tmp_path)).Reload()
     assert events.Scalars("metrics/score")[-1].value == pytest.approx(env.log["score"].mean())
     assert events.Tags()["images"] == ["gallery"]
+
+
+@pytest.mark.filterwarnings("error", "ignore:.*symmetric and normalized")
+def test_the_text_channel_is_a_gymnasium_text_with_english_partners():
+    describer, drawer = (make_gym("compositional-v0", role=role, channel="text") for role in ("describer", "drawer"))
+    assert describer.action_space == drawer.observation_space and isinstance(
+        drawer.observation_space, gymnasium.spaces.Text
+    )
+    for env in (describer, drawer):
+        check_env(env, skip_render_check=True)
+    zoo.parallel_api_test(make_parallel("pattern-v0", channel="text"))
+    words = drawer.reset(seed=4)[0]
+    describer.reset(seed=4)
+    assert describer.step(words)[1] == drawer.step(language.draw(words))[1] > 0.3
+
+
+def test_words_are_budgeted_paid_for_and_muted():
+    env = RecordMetrics(make("pattern-v0", channel="text", max_words=3, length_cost=0.1))
+    env.reset(seed=0)
+    env.step(" Up,  up\nand away")
+    assert env.last()[0] == "Up, up and"
+    env.step(np.full(21, 0.5))
+    found = env.metrics()
+    assert (found["reward"], found["message_length"], found["lexical_diversity"]) == pytest.approx((-0.3, 3, 2 / 3))
+    muted = make_vec("pattern-v0", 2, channel="text", message_noise=1)
+    muted.reset(seed=0)
+    assert muted.step(["rises", "falls fast"])[0] == ("", "")
+
+
+@given(st.text() | st.text(min_size=1, max_size=5).map(lambda text: text * 1100) | st.integers())
+def test_any_message_gives_a_drawing_or_a_refusal(message):
+    env = make_gym("pattern-v0", role="describer", channel="text", n_patterns=2)
+    env.reset(seed=0)
+    if env.action_space.contains(message):
+        assert 0 <= env.step(message)[1] <= 1
+    else:
+        with pytest.raises(ValueError, match="character|must be text"):
+            env.step(message)
+
+
+@pytest.mark.parametrize("network", TOPOLOGIES)
+def test_a_population_meets_as_in_the_networked_game(network, playthrough):
+    id, options = f"pattern-{network}", {"graph": nx.petersen_graph()} if network == "graph-v0" else {}
+    env = RecordMetrics(make(id, max_cycles=20, **options))
+    tracing = {
+        name: (lambda _: np.arange(6)) if "describer" in name else (lambda _: np.linspace(0, 1, 21))
+        for name in env.possible_agents
+    }
+    steps = list(play(env, tracing, seed=4))
+    talk = list(netcomm_env.play(netcomm_env.make(network, max_cycles=20, **options), lambda _: 0, seed=4))
+    assert [step.agent.split("_")[1] for step in steps] == [step.agent.split("_")[1] for step in talk]
+    playthrough(id, [env.log[name] for name in ("describer", "drawer", "index", "reward")])
+    vector = make_vec(id, 2, **options)
+    assert vector.reset(seed=3)[1]["agent"][1] == env.log["describer"][0]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_libraries_accept_a_population():
+    zoo.api_test(make("pattern-ring-v0", n_agents=3, max_cycles=30), num_cycles=30)
+    zoo.parallel_api_test(make_parallel("pattern-ring-v0", n_agents=3, max_cycles=30))
+    env = RecordMetrics(make_gym("pattern-ring-v0", role="drawer", agent=4))
+    check_env(env.unwrapped, skip_render_check=True)
+    for _ in range(20):
+        env.reset()
+        env.step(np.full(21, 0.5))
+    assert (set(env.log["describer"]), set(env.log["drawer"])) == ({3, 5}, {4})

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from baselines.network.fused.lanes import LANES, load, splat, store
+from baselines.network.fused.lanes import LANES, load, prefetch, splat, store
 from baselines.network.fused.mlp import LAYERS, Workspace, descend, forward
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.compiling import compiled, jitable
@@ -14,6 +14,7 @@ class Settings(NamedTuple):
     """The learner's options, in a form that compiled code can take."""
 
     two_heads: bool
+    fresh_noise: bool
     supervision: float
     beta1: float
     beta2: float
@@ -35,6 +36,7 @@ class Population(NamedTuple):
     updates: Array
     epsilon: Array
     learning_rate: Array
+    frozen_from: Array
 
 
 @compiled
@@ -55,6 +57,15 @@ def best_choice(space: Workspace, weights: Array, two_heads: bool, rules: Rules,
             if values[0, rules.n_actions + message] > values[0, rules.n_actions + best_message]:
                 best_message = message
     return best_message * rules.n_actions + best_action
+
+
+@compiled
+def best_choices(
+    space: Workspace, weights: Array, two_heads: bool, rules: Rules, observations: Array, out: Array
+) -> None:
+    """Write `best_choice` of each row of `observations` to `out`."""
+    for row in range(len(out)):
+        out[row] = best_choice(space, weights, two_heads, rules, observations[row])
 
 
 @compiled
@@ -83,14 +94,18 @@ def remember(
 
 
 @compiled
-def update(space: Workspace, population: Population, agent: int, settings: Settings, rules: Rules) -> None:
-    """Take one step on an agent's whole memory."""
+def update(
+    space: Workspace, population: Population, agent: int, settings: Settings, rules: Rules, following: int
+) -> None:
+    """Take one step on an agent's whole memory, while fetching the state of the agent `following`."""
     memory, outcomes = population.inputs[agent], population.outcomes[agent]
     inputs, values, errors = space.activations[0], space.activations[LAYERS], space.errors[LAYERS]
     rows, width = len(memory), inputs.shape[1]
     for row in range(rows):
         for column in range(0, memory.shape[1], LANES):
             store(inputs, row * width + column, load(memory, row * memory.shape[1] + column))
+            prefetch(population.inputs[following], row * memory.shape[1] + column)
+        prefetch(population.outcomes[following], 3 * row)
     forward(space, population.parameters[agent, 0], rows)
 
     action_scale, message_scale = 2 / (rows * rules.n_actions), 2 / (rows * rules.n_messages)
@@ -108,7 +123,7 @@ def update(space: Workspace, population: Population, agent: int, settings: Setti
     second = math.sqrt(_bias_correction(settings.beta2, population.updates[agent]))
     step_size = population.learning_rate[agent] * second / first
     adam = settings.beta1, settings.beta2, step_size, settings.adam_epsilon * second
-    descend(space, population.parameters[agent], rows, adam)
+    descend(space, population.parameters[agent], rows, adam, population.parameters[following])
     if population.epsilon[agent] > settings.epsilon_floor:
         population.epsilon[agent] *= settings.epsilon_decay
 

@@ -19,6 +19,7 @@ from baselines.network.fused.lanes import (
     load,
     multiply_add,
     padded,
+    prefetch,
     splat,
     sqrt,
     store,
@@ -108,11 +109,14 @@ def forward(space: Workspace, weights: Array, rows: int) -> None:
 
 
 @jitable
-def descend(space: Workspace, parameters: Array, rows: int, adam: tuple[float, float, float, float]) -> None:
+def descend(
+    space: Workspace, parameters: Array, rows: int, adam: tuple[float, float, float, float], following: Array
+) -> None:
     """Pass the last layer's errors back, and take one step.
 
     `parameters` holds the weights and Adam's two moments, shape (3, length). `adam` is the two decay
-    rates, then the step size and ε with the bias corrections folded in.
+    rates, then the step size and ε with the bias corrections folded in. `following` are the parameters
+    that will be needed next: a large population does not fit in the cache, so they are fetched meanwhile.
     """
     width = space.activations.shape[2]
     for layer in range(LAYERS - 1, -1, -1):
@@ -125,7 +129,10 @@ def descend(space: Workspace, parameters: Array, rows: int, adam: tuple[float, f
                 slopes = _five_rows(inputs, unit, (1, width), errors, column, width, rows)
                 for index in range(TILE):
                     if unit + index <= size:
-                        _adam(parameters, start + (unit + index) * columns + column, slopes[index], adam)
+                        at = start + (unit + index) * columns + column
+                        _adam(parameters, at, slopes[index], adam)
+                        for part in range(3):
+                            prefetch(following, at + part * parameters.shape[1])
 
 
 @jitable

@@ -22,6 +22,7 @@ class Stage(NamedTuple):
     """Scratch for the speaker's and the listener's, shape (2, size)."""
     channel_key: int
     learner_key: int
+    fresh_noise_key: int
 
 
 @jitable
@@ -54,19 +55,26 @@ def play_rounds(
             else:
                 answered = best_choice(space, population.parameters[agent, 0], settings.two_heads, rules, seen)
             if role == SPEAKER:
-                said = answered
-                speak(record, rules, said // rules.n_actions, said % rules.n_actions, stage.channel_key, round_number)
-        rewards = settle(record, rules, stage.seats, 0, answered % rules.n_actions)
+                said = speak(record, rules, stage.seats, answered, stage.channel_key, round_number)
+        answered, speaker_reward, listener_reward = settle(record, rules, stage.seats, 0, answered)
         if not learning:
             continue
 
+        if settings.fresh_noise:
+            for message in range(rules.n_messages):
+                position = round_number * rules.n_messages + message
+                stage.observations[SPEAKER, 1 + message] = uniform(stage.fresh_noise_key, position)
         ready = True
         for role in (SPEAKER, LISTENER):
             agent, seen = int(pairs[index, role]), stage.observations[role]
-            choices = (said, answered) if role == SPEAKER else (answered, said)
-            supervised = _draw(stage, round_number, role, _SUPERVISE) < settings.supervision
-            remember(population, agent, settings.two_heads, rules, seen, choices, rewards[role], supervised)
-            ready &= population.stored[agent] >= memory
+            if round_number < population.frozen_from[agent]:
+                choices, reward = (
+                    ((said, answered), speaker_reward) if role == SPEAKER else ((answered, said), listener_reward)
+                )
+                supervised = _draw(stage, round_number, role, _SUPERVISE) < settings.supervision
+                remember(population, agent, settings.two_heads, rules, seen, choices, reward, supervised)
+                ready &= population.stored[agent] >= memory
         for role in (SPEAKER, LISTENER):
-            if ready:
-                update(space, population, int(pairs[index, role]), settings, rules)
+            agent = int(pairs[index, role])
+            if ready and round_number < population.frozen_from[agent]:
+                update(space, population, agent, settings, rules, int(pairs[min(index + 1, len(pairs) - 1), role]))

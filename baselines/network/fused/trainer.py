@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 
-import networkx as nx
 import numpy as np
 from typing_extensions import override
 
 from baselines.agent import agent_generator, grouped, prefixed
 from baselines.network.fused.lanes import aligned_zeros, padded
-from baselines.network.fused.learner import Population, Settings
+from baselines.network.fused.learner import Population, Settings, best_choices
 from baselines.network.fused.mlp import named_views, new_workspace
 from baselines.network.fused.rounds import Stage, play_rounds
 from baselines.network.options import DQNOptions
@@ -38,9 +37,11 @@ class FusedTrainer(NetworkTrainer):
             np.zeros((2, self.config.observation_size), np.float32),
             int(self.game.keys[0]),
             streams.key(plan.seed, Stream.LEARNERS),
+            streams.key(plan.seed, Stream.LEARNERS, 0),
         )
         self.settings = Settings(
             options.two_heads,
+            options.fresh_noise,
             options.supervision,
             *options.adam_betas,
             options.adam_epsilon,
@@ -49,6 +50,7 @@ class FusedTrainer(NetworkTrainer):
         )
         sizes = options.layer_sizes(rules.n_messages, rules.n_actions)
         self.space = new_workspace(sizes, max(options.memory, rules.n_messages))
+        rates = plan.run.rates(n_agents)
         self.population = Population(
             parameters=aligned_zeros(n_agents, 3, self.space.starts[-1]),
             inputs=aligned_zeros(n_agents, options.memory, padded(sizes[0])),
@@ -56,17 +58,12 @@ class FusedTrainer(NetworkTrainer):
             stored=np.zeros(n_agents, np.int64),
             updates=np.zeros(n_agents, np.int64),
             epsilon=np.full(n_agents, options.epsilon_start),
-            learning_rate=np.full(n_agents, options.learning_rate),
+            learning_rate=np.array([rates.get(agent, options.learning_rate) for agent in range(n_agents)]),
+            frozen_from=plan.run.frozen_from(n_agents, plan.rounds),
         )
         self.networks = named_views(self.space, self.population.parameters[:, 0])
         for agent in range(n_agents):
-            for name, array in glorot_weights(sizes, agent_generator(plan.seed, agent)).items():
-                self.networks[name][agent] = array
-
-    @property
-    @override
-    def graph(self) -> nx.Graph:
-        return self.game.society.graphs[0]
+            self._draw_weights(agent, generation=0)
 
     @override
     def advance(self, until: int) -> None:
@@ -77,6 +74,12 @@ class FusedTrainer(NetworkTrainer):
     def play_greedily(self) -> Array:
         self._play(rounds := np.empty(self.greedy_rounds, ROUND), learning=False)
         return rounds
+
+    @override
+    def greedy_choices(self, population: int, agent: int, observations: Array) -> Array:
+        choices, weights = np.empty(len(observations), int), self.population.parameters[agent, 0]
+        best_choices(self.space, weights, self.settings.two_heads, self.game.rules, observations, choices)
+        return choices
 
     @override
     def weights(self) -> dict[str, Array]:
@@ -99,6 +102,24 @@ class FusedTrainer(NetworkTrainer):
             array[...] = parts["population"][name]
 
     def _play(self, rounds: Array, *, learning: bool) -> None:
-        pairs = self.game.society.dealer.deal(self.game.round, len(rounds)).reshape(-1, 2)
-        play_rounds(rounds, pairs, self.game.round, self.stage, self.space, self.population, self.settings, learning)
-        self.game.round += len(rounds)
+        game = self.game
+        while len(rounds):
+            for agent in game.newcomers:
+                self._welcome(agent)
+            count = min(len(rounds), game.next_change - game.round)
+            pairs = game.society.dealer.deal(game.round, count).reshape(-1, 2)
+            play_rounds(rounds, pairs, game.round, self.stage, self.space, self.population, self.settings, learning)
+            game.round += count
+            game.follow_schedule()
+            rounds = rounds[count:]
+
+    def _welcome(self, agent: int) -> None:
+        population = self.population
+        population.parameters[agent] = population.stored[agent] = population.updates[agent] = 0
+        population.epsilon[agent] = self.plan.learner.epsilon_start
+        self._draw_weights(agent, int(self.game.generations[agent]))
+
+    def _draw_weights(self, agent: int, generation: int) -> None:
+        rng = agent_generator(self.plan.seed, agent, generation)
+        for name, array in glorot_weights(self.space.sizes.tolist(), rng).items():
+            self.networks[name][agent] = array

@@ -42,7 +42,7 @@ def step_seconds(env: Any) -> float:
 
 def fused() -> Iterator[Row]:
     """Time the default run against the yardstick."""
-    seconds = training_seconds("ring-v0", 120_000, supervision=0.5)
+    seconds = training_seconds("ring-v0", 120_000, repeats=8, supervision=0.5)
     yield Row("fused engine, speed", micro(seconds, "round"), yardstick(), yardstick_seconds() / seconds, 250)
 
 

@@ -50,7 +50,7 @@ def yardstick_seconds() -> float:
 def micro(seconds: float, unit: str) -> str:
     """Format a cost in microseconds."""
     value = seconds * 1e6
-    return f"{value:,.0f} µs a {unit}" if value >= 100 else f"{value:.3g} µs a {unit}"
+    return f"{value:,.0f} µs/{unit}" if value >= 100 else f"{value:.3g} µs/{unit}"
 
 
 def yardstick() -> str:

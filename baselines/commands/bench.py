@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
-from baselines.bench.timing import Row
+from baselines.bench.timing import Row, yardstick_seconds
 from baselines.cli import Parser
 from baselines.commands.flags import parse
 from baselines.runs.progress import print_table
@@ -27,6 +27,7 @@ def main(arguments: Sequence[str]) -> None:
     rows: list[Row] = []
     for name in parse(parser, arguments).only:
         print(f"measuring {name} ...", file=sys.stderr)
+        yardstick_seconds.cache_clear()  # A machine's speed drifts, so each row gets a yardstick from its own minute.
         try:
             rows.extend(resolve_name(f"baselines.bench.{BENCHMARKS[name]}")())
         except ModuleNotFoundError as error:

@@ -1,7 +1,5 @@
 """Straight-through Gumbel-Softmax: tokens are discrete going forward, and soft for the gradient."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -24,19 +22,32 @@ class GumbelTrainer(PairTrainer):
     @override
     def loss(self, describer: Player, drawer: Player, count: int) -> Tensor:
         indices, views = self.deal(count)
-        logits = describer(views)
-        soft = ((logits + self.gumbel_noise(logits)) / self.options.temperature).softmax(2)
+        game, logits = self.rules, describer(views)
+        words = logits[..., : game.vocab_size]
+        soft = ((words + self.gumbel_noise(words)) / self.options.temperature).softmax(2)
+        patterns = self.tensor(self.training.patterns.values[indices])
+        if not game.length_cost:
+            return -self._scores(drawer, patterns, soft, game.message_length).mean()
+
+        # A straight-through gradient undervalues what an early end erases, and would fall silent. So every
+        # length is played, and weighted by its exact chance.
+        ends = logits.softmax(2)[..., -1]
+        reached, gain = torch.ones_like(ends[:, 0]), torch.zeros_like(ends[:, 0])
+        for length in range(game.message_length + 1):
+            chance = reached * ends[:, length] if length < game.message_length else reached
+            reward = self._scores(drawer, patterns, soft, length) - self.cost_share * game.length_cost * length
+            reached, gain = reached - chance, gain + chance * reward
+        return -gain.mean()
+
+    def _scores(self, drawer: Player, patterns: Tensor, soft: Tensor, length: int) -> Tensor:
+        """Return the scores when the first `length` tokens are sent."""
         tokens = numpy(soft.argmax(2))
-        sent, length = self.tensor(rules.one_hot(self.rules, tokens)).view_as(soft) + soft - soft.detach(), 0.0
-        if self.rules.length_cost:
-            sent, length = _ended(sent)
+        sent = np.where(np.arange(tokens.shape[1]) < length, tokens, self.rules.vocab_size)
+        heard = self.transmit(sent)
         # Only a token that got through has a say in the drawing.
-        heard = self.transmit(tokens)
-        slope = (sent - sent.detach()) * self.tensor(heard == rules.ended(self.rules, tokens))[..., None]
-        heights = squashed(drawer(self.tensor(rules.one_hot(self.rules, heard)) + slope.flatten(1)))
-        scores = self.score(self.tensor(self.training.patterns.values[indices]), heights)
-        losses: Tensor = self.cost_share * self.rules.length_cost * length - scores
-        return losses.mean()
+        slope = (soft - soft.detach()) * self.tensor((heard == sent) & (sent == tokens))[..., None]
+        slope = torch.nn.functional.pad(slope, (0, rules.n_symbols(self.rules) - self.rules.vocab_size))
+        return self.score(patterns, squashed(drawer(self.tensor(rules.one_hot(self.rules, heard)) + slope.flatten(1))))
 
     def score(self, patterns: Tensor, heights: Tensor) -> Tensor:
         """Return the `gp` score without its floor at 0, below which there would be no gradient."""
@@ -44,10 +55,3 @@ class GumbelTrainer(PairTrainer):
         offset = wanted.mean(1) - drawn.mean(1)
         wanted, drawn = wanted - wanted.mean(1, keepdim=True), drawn - drawn.mean(1, keepdim=True)
         return 2 * (wanted * drawn).mean(1) / ((wanted**2 + drawn**2).mean(1) + offset**2)
-
-
-def _ended(message: Tensor) -> tuple[Tensor, Any]:
-    """Return `rules.ended` of one-hot messages, and their lengths. The gradient sees what an early end erases."""
-    goes_on = (1 - message[..., -1:]).cumprod(1)
-    reached = torch.cat([torch.ones_like(goes_on[:, :1]), goes_on[:, :-1]], dim=1)
-    return torch.cat([message[..., :-1] * reached, 1 - goes_on], dim=2), goes_on.sum((1, 2))

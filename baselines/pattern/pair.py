@@ -124,9 +124,11 @@ class PairTrainer(PatternTrainer):
 
     @property
     def cost_share(self) -> float:
-        """How much of `length_cost` training feels. In full from the start, it would silence a describer
-        before the drawer had learned to listen."""
-        return min(1.0, 3 * self.progress)
+        """How much of `length_cost` training feels: none in the first quarter, and all from half time.
+
+        Any cost at the start would silence the describer before the drawer had learned to listen.
+        """
+        return float(np.clip(4 * self.progress - 1, 0, 1))
 
     @abstractmethod
     def loss(self, describer: Player, drawer: Player, count: int) -> Tensor:

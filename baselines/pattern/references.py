@@ -1,18 +1,23 @@
 """The two scores that frame a result: the best drawing with no message, and the exact copy."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from netcomm_env.core.arrays import Array
 from pattern_env import rules
 from pattern_env.config import GameOptions
+from pattern_env.patterns import PatternSet
 from pattern_env.policies import heights_at_dots
 from pattern_env.supply import Supply
+
+_blind_drawings: WeakKeyDictionary[PatternSet, dict[object, Array]] = WeakKeyDictionary()
 
 
 def scores_of(game: GameOptions, supply: Supply, indices: Array, heights: Array) -> Array:
     """Return the scores of evenly spaced dots, once they are heights that this form of the game allows."""
     heights = np.clip(heights, 0, 1, dtype=np.float32)
-    if game.stepwise and not game.free_drawing:
+    if _levels(game):
         heights = rules.height_levels(game.n_heights)[rules.nearest_level(game.n_heights, heights)]
     return supply.scorer.even(indices, heights)
 
@@ -30,6 +35,19 @@ def blind_drawing(game: GameOptions, training: Supply) -> Array:
     optima, so it sets out from several waves and exact copies; the mean pattern is flat, and scores 0.
     The search is the same for every run, and smaller for rewards that are slower than `gp`.
     """
+    known, key = _blind_drawings.setdefault(training.patterns, {}), (game.reward, game.n_dots, _levels(game))
+    if not isinstance(game.reward, str):
+        return _search(game, training)
+    if key not in known:
+        known[key] = _search(game, training)
+    return known[key].copy()
+
+
+def _levels(game: GameOptions) -> int | None:
+    return game.n_heights if game.stepwise and not game.free_drawing else None
+
+
+def _search(game: GameOptions, training: Supply) -> Array:
     rng, count = np.random.default_rng(0), len(training.patterns)
     sample, searches, generations = (4096, 4, 50) if game.reward == "gp" else (256, 2, 15)
 

@@ -14,7 +14,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Compiled code allocates nothing, so it can do without Numba's reference counting, which would
 # otherwise cost two atomic operations for each array at each call.
-_FLAGS = {"_nrt": False, "error_model": "numpy"}
+# Inlining saves passing every field of every array in a named tuple.
+_FLAGS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
 _compiled_modules = {__name__}
 
 
@@ -26,7 +27,7 @@ def track(function: F) -> F:
 
 def jitable(function: F) -> F:
     """Let compiled code call `function`. From Python it stays an ordinary function."""
-    return cast(F, register_jitable(forceinline=True, **_FLAGS)(track(function)))
+    return cast(F, register_jitable(**_FLAGS)(track(function)))
 
 
 def compiled(function: F) -> F:

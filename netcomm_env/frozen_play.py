@@ -8,7 +8,7 @@ import numpy as np
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import checked
-from netcomm_env.core.single import policy_of
+from netcomm_env.core.single import game_of, policy_of
 from netcomm_env.metrics.probing import Probe, probe_population
 from netcomm_env.metrics.structure import communities
 from netcomm_env.metrics.tally import Log
@@ -24,7 +24,8 @@ def probe(env: Any, policies: Any, *, rounds: int | None = None, seed: int = 0) 
     graph of `env`, in a game of their own: `env` is not touched, and its schedule does not apply. Turn
     exploration off first.
     """
-    config, graph = env.unwrapped.game.config, env.unwrapped.graph
+    game = game_of(env, Table, view=object)
+    config, graph = game.config, game.graph
     rounds = 250 * len(graph) if rounds is None else checked("rounds", rounds, int, low=1, high=10**8)
     table = Table(replace(config, topology=Given(graph), events=(), game=replace(config.game, max_cycles=rounds)))
     table.reset(seed)

@@ -66,13 +66,22 @@ def from_edges(n_agents: int, edges: Iterable[Iterable[int]]) -> nx.Graph:
 
 
 def graph_as_dict(graph: nx.Graph) -> dict[str, Any]:
-    """Return a numbered graph as JSON holds it: `nodes` by name, and `edges` as [i, j] or [i, j, weight]."""
+    """Return a numbered graph as JSON holds it: `nodes` by name, and `edges` as [i, j] or [i, j, weight].
+
+    If every node has a `community`, those are listed as `communities`.
+    """
     names = [graph.nodes[node].get("name", node) for node in graph]
     edges = [
         [min(source, target), max(source, target), *([] if weight is None else [float(weight)])]
         for source, target, weight in graph.edges(data="weight")
     ]
-    return {"nodes": [name if type(name) is int else str(name) for name in names], "edges": sorted(edges)}
+    record = {"nodes": [_label(name) for name in names], "edges": sorted(edges)}
+    communities = [label for _, label in graph.nodes(data="community")]
+    return record if None in communities else {**record, "communities": [_label(label) for label in communities]}
+
+
+def _label(value: Any) -> int | str:
+    return value if type(value) is int else str(value)
 
 
 def graph_from_dict(record: Mapping[str, Any]) -> nx.Graph:
@@ -80,10 +89,12 @@ def graph_from_dict(record: Mapping[str, Any]) -> nx.Graph:
     graph = nx.Graph()
     try:
         graph.add_nodes_from((number, {"name": name}) for number, name in enumerate(record["nodes"]))
-        for source, target, *weight in record["edges"]:
-            if source not in graph or target not in graph:
-                raise ValueError(f"the edge {source!r}, {target!r} is not a pair of positions in `nodes`")
+        for edge in record["edges"]:
+            if len(edge) < 2 or edge[0] not in graph or edge[1] not in graph:
+                raise ValueError(f"the edge {edge!r} is not a pair of positions in `nodes`")
+            source, target, *weight = edge
             graph.add_edge(source, target, **({"weight": weight[0]} if weight else {}))
+        nx.set_node_attributes(graph, dict(enumerate(record.get("communities", ()))), "community")
     except (KeyError, TypeError) as error:
         raise ValueError("a graph written as a table needs `nodes`, and `edges` as pairs of positions") from error
     return graph

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from netcomm_env.core.game import Transition
-from netcomm_env.core.single import take_turn
+from netcomm_env.core.single import game_of, take_turn
+from netcomm_env.table import Table
 
 
 def play(
@@ -19,7 +20,7 @@ def play(
     When a schedule replaces an agent, `on_newcomer` is called with its name: put a fresh policy in
     `policies` there. A committed agent's transition holds the choice that counted, not its policy's.
     """
-    game = env.unwrapped.game
+    game = game_of(env, Table)
     if seed is not None or not game.started or game.over:
         env.reset(seed=seed)
     if game.acting != game.speaker:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import networkx as nx
+import numpy as np
 
 from netcomm_env.core.options import checked, look_up, refuse_unknown, unknown
 from netcomm_env.graphs import agent_number, check_weights, graph_as_dict
@@ -36,7 +37,8 @@ class Event:
             id = next(id for id, kind in TOPOLOGIES.items() if type(self.graph) is kind)
             record["graph"] = {"id": id, **self.graph.as_dict()}
         record |= {name: list(agents) for name in ("replace", "release") if (agents := getattr(self, name))}
-        return record | ({} if self.code is None else {"commit": list(self.commit), "code": list(self.code)})
+        record |= {} if self.code is None else {"commit": list(self.commit), "code": list(self.code)}
+        return record if len(record) > 1 else {**record, "replace": []}  # A round alone would be refused.
 
 
 def read_schedule(
@@ -81,7 +83,7 @@ def _event(entry: Mapping[str, Any], topology: Topology, rounds: int, n_messages
 
 def agent_numbers(agents: Any, n_agents: int) -> tuple[int, ...]:
     """Return the numbers of one agent or of several, each once and in order."""
-    several = [agents] if isinstance(agents, str) or not hasattr(agents, "__iter__") else agents
+    several = [agents] if isinstance(agents, str) or not np.iterable(agents) else agents
     return tuple(sorted({agent_number(agent, n_agents) for agent in several}))
 
 
@@ -112,6 +114,8 @@ def _aligned(graph: nx.Graph, first: Topology) -> nx.Graph:
         if isinstance(first, Given) and str(name) not in numbers:
             raise ValueError(f"its graph has the node {name!r}, which the game's graph lacks")
         places[node] = numbers[str(name)] if isinstance(first, Given) else agent_number(name, first.size)
+    for node, community in nx.get_node_attributes(graph, "community").items():
+        aligned.nodes[places[node]]["community"] = community
     aligned.add_edges_from((places[source], places[target], data) for source, target, data in graph.edges(data=True))
     for number in nx.isolates(aligned):
         raise ValueError(f"its graph leaves node {own_names[number]!r} isolated: give every agent a neighbour")

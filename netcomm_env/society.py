@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import networkx as nx
+import numpy as np
 
 from netcomm_env.config import MeetingOptions
 from netcomm_env.core import streams
@@ -10,6 +11,9 @@ from netcomm_env.core.game import ResetNeeded
 from netcomm_env.core.streams import Stream
 from netcomm_env.pairing import Dealer
 from netcomm_env.topology import Topology
+
+MAX_DRAWN = 25_000_000
+"""Limit on the nodes and edges of all graphs in a batch, each of which takes a few hundred bytes."""
 
 
 class Society:
@@ -25,6 +29,7 @@ class Society:
         self._topologies, self.meeting, self.n_games = [topology, *later], meeting, n_games
         self.seeds: list[int] = []
         self.episode = self.era = 0
+        self._sizes = np.zeros(len(self._topologies), np.int64)
         self.eras = [self._draw(era) for era in range(len(self._topologies))]
         """Each game's first graph, then its graph after each change."""
 
@@ -61,6 +66,19 @@ class Society:
         def drawn(seed: int) -> nx.Graph:
             return self._topologies[era].draw(streams.generator(seed, Stream.GRAPH, *([era] if era else [])))
 
-        if self._follows_seed(era):
-            return [drawn(seed) for seed in self.seeds]
-        return [drawn(self.meeting.graph_seed or 0)] * self.n_games
+        if not self._follows_seed(era):
+            self._make_room(era, graph := drawn(self.meeting.graph_seed or 0), 1)
+            return [graph] * self.n_games
+        if not self.seeds:
+            return []
+        self._make_room(era, first := drawn(self.seeds[0]), self.n_games)
+        return [first, *map(drawn, self.seeds[1:])]
+
+    def _make_room(self, era: int, graph: nx.Graph, count: int) -> None:
+        """Refuse `count` graphs like this one, if they would not fit beside those of the other eras."""
+        self._sizes[era] = count * (len(graph) + graph.number_of_edges())
+        if (size := int(self._sizes.sum())) > MAX_DRAWN:
+            raise ValueError(
+                f"the graphs would have over {size:,} nodes and edges in all, and the limit is {MAX_DRAWN:,}: "
+                "use fewer games or changes of graph, or let the games share one with graph_seed"
+            )

@@ -46,6 +46,10 @@ class PatternOptions(Options):
             self.own(name)
         if self.matched and self.patterns is not None:
             raise ValueError("matched applies to generated patterns, not to your own")
+        if self.patterns is not None:
+            self._refuse_idle(["n_patterns", "pattern_seed"], "on your own patterns, which are all used")
+        if self.patterns is not None or self.test_patterns is not None:
+            self._refuse_idle(["n_test_patterns"], "on your own series, of which test_patterns are the test set")
 
     def own(self, name: str) -> PatternSet | None:
         """Return the user's `patterns` or `test_patterns` as a set, if they gave any."""
@@ -78,10 +82,12 @@ class GameOptions(Options):
 
     @override
     def check(self) -> None:
-        if not callable(self.reward) and self.reward not in rewards.NAMES:
+        if not callable(self.reward) and not (isinstance(self.reward, str) and self.reward in rewards.NAMES):
             raise ValueError(unknown("reward", self.reward, rewards.NAMES))
         if self.channel == "text" and (self.stepwise or self.free_drawing):
             raise ValueError("the text channel takes whole messages and drawings: turn stepwise and free_drawing off")
+        idle = ["vocab_size", "message_length"] if self.channel == "text" else ["max_words"]
+        self._refuse_idle(idle, f"on the {self.channel} channel")
         if self.dot_rewards and not (self.stepwise or self.free_drawing):
             raise ValueError("dot_rewards needs dots that come one at a time: set stepwise or free_drawing")
         if self.free_drawing and self.n_dots < MIN_FREE_DOTS:

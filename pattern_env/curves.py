@@ -16,7 +16,7 @@ def as_numbers(name: str, values: ArrayLike) -> Array:
     """Return `values` as float64, or raise a ValueError that names them."""
     try:
         return np.asarray(values, dtype=float)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be numbers, in rows of equal length ({error})") from error
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from netcomm_env.core.game import Transition
-from netcomm_env.core.single import take_turn
+from netcomm_env.core.single import game_of, take_turn
 from pattern_env.rules import DESCRIBER, ROLES
+from pattern_env.table import Table
 
 
 def play(env: Any, policies: Any, *, seed: int | None = None) -> Iterator[Transition]:
@@ -16,7 +17,7 @@ def play(env: Any, policies: Any, *, seed: int | None = None) -> Iterator[Transi
     to a function of the observation, or to an object with `act`. The game is reset if `seed` is given
     or if none is under way.
     """
-    game = env.unwrapped.game
+    game = game_of(env, Table)
     if seed is not None or not game.started or game.over:
         env.reset(seed=seed)
     if game.role != DESCRIBER or game.step:

@@ -6,6 +6,7 @@ One class is at once the keyword arguments, the command's flags and the record i
 import difflib
 import math
 import numbers
+import sys
 import types
 import typing
 from collections.abc import Callable, Iterable, Mapping
@@ -38,6 +39,12 @@ class Options:
     def check(self) -> None:
         """Refuse values that are valid alone but not together."""
 
+    def _refuse_idle(self, names: Iterable[str], where: str) -> None:
+        """Refuse any but the default for options that have no effect `where`."""
+        for name in names:
+            if getattr(self, name) != getattr(type(self), name):
+                raise ValueError(f"{name} has no effect {where}: leave it out")
+
     @classmethod
     def names(cls) -> list[str]:
         """Return the names of the options."""
@@ -68,7 +75,7 @@ def checked(name: str, value: Any, kind: Any, low: float | None = None, high: fl
         return value
     if origin is tuple:
         any_length = arguments[-1] is Ellipsis
-        is_sequence = isinstance(value, list | tuple | range | np.ndarray)
+        is_sequence = isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim > 0)
         if not is_sequence or not (any_length or len(value) == len(arguments)):
             count = "" if any_length else f"{len(arguments)} "
             raise ValueError(f"{name} must be a list of {count}numbers, not {value!r}")
@@ -90,6 +97,8 @@ def _checked_number(name: str, value: Any, kind: Any, low: float | None, high: f
             raise ValueError(f"{name} must be a finite number, not {value}")
         if kind is int and not float(value).is_integer():
             raise ValueError(f"{name} must be a whole number, not {value}")
+    elif kind is float and abs(int(value)) > sys.float_info.max:
+        raise ValueError(f"{name} must be a finite number, and this one is too large")
     number = kind(value)
     if low is not None and number < low:
         raise ValueError(f"{name} must be at least {low:,}, not {number:,}")

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import gymnasium
+from pettingzoo import AECEnv
 
 from netcomm_env.core.game import TurnGame
 from netcomm_env.core.registry import NAMESPACE
 from netcomm_env.core.view import TurnView
+
+G = TypeVar("G", bound=TurnGame)
 
 
 def policy_of(policies: Any, agent: str) -> Callable[[Any], Any]:
@@ -24,6 +27,15 @@ def policy_of(policies: Any, agent: str) -> Callable[[Any], Any]:
     if not callable(choose):
         raise ValueError(f"the policy of {agent} must be a function or have an act method, not {policy!r}")
     return choose
+
+
+def game_of(env: Any, kind: type[G], view: type = AECEnv) -> G:
+    """Return the game behind `env`, or raise a ValueError unless it is this `kind` of game in this `view`."""
+    game = getattr(getattr(env, "unwrapped", None), "game", None)
+    if not isinstance(game, kind) or not isinstance(env, view):
+        package = kind.__module__.partition(".")[0]
+        raise ValueError(f"this needs an environment from {package}.make(), not the {type(env).__name__} {env}")
+    return game
 
 
 def take_turn(env: Any, policies: Any) -> tuple[str, Any, Any]:

@@ -103,6 +103,7 @@ def rounds_to_learn(
     if agent not in (labels := agents.tolist()):
         raise ValueError(f"agent {agent!r} is not in the log, whose agents include {labels[:3]}")
     since = analysis.log.rounds[checked("start", start, int, low=0) :]
+    success = checked("success", success, float, low=0, high=1)
     return change.learning_rounds(since, labels.index(agent), checked("span", span, int, low=1), success)
 
 

@@ -116,8 +116,11 @@ class Analysis:
 
     def _pair_consistency(self) -> tuple[Array, Array]:
         """Return the pairs that met, and their consistency by role, shape (pairs, 2)."""
-        pairs, counts = tally_pairs(self.log, self._options.window)
-        return pairs, np.nan_to_num(consistency(counts, when_constant=1.0), nan=1.0).mean(axis=1)
+        pairs, scores = [], []
+        for part, counts in tally_pairs(self.log, self._options.window):
+            pairs.append(part)
+            scores.append(np.nan_to_num(consistency(counts, when_constant=1.0), nan=1.0).mean(axis=1))
+        return np.concatenate(pairs), np.concatenate(scores)
 
     def _published_consistency(self) -> dict[str, Array]:
         # A pair that never met counts as perfectly consistent, as in the authors' analysis.

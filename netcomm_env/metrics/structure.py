@@ -11,17 +11,20 @@ MAX_SOURCES = 300
 
 
 def graph_statistics(graph: nx.Graph, labels: Array | None = None) -> dict[str, float]:
-    """Return the measures of a graph on nodes 0..n-1. Weights are ignored.
+    """Return the measures of a graph. Weights are ignored.
 
     `path_length` is the mean over pairs that some path joins. `modularity` is that of each
-    agent's community in `labels`, by default those of `communities`.
+    agent's community in `labels`, from 0 and in node order; by default the nodes' own `community` if
+    all have one, else Louvain's.
     """
+    if list(graph) != list(range(len(graph))):
+        graph = nx.convert_node_labels_to_integers(graph)
     adjacency = nx.to_scipy_sparse_array(graph, weight=None, dtype=float)
     degrees = adjacency.sum(axis=1)
     sources = sampled_agents(len(graph), MAX_SOURCES)
     rows, pairs = adjacency[sources], (degrees * (degrees - 1))[sources]
     distances = distances_from(graph, sources)
-    labels = communities(graph) if labels is None else labels
+    labels = communities(graph) if labels is None else np.asarray(labels)
     groups = [np.flatnonzero(labels == label).tolist() for label in range(labels.max() + 1)]
     return {
         "n_components": int(csgraph.connected_components(adjacency)[0]),
@@ -49,7 +52,7 @@ def communities(graph: nx.Graph) -> Array:
     """Return each agent's community, from 0: the nodes' own `community` if all have one, else Louvain's."""
     given = [label for _, label in graph.nodes(data="community")]
     if None not in given:
-        return np.unique(np.array(given, str), return_inverse=True)[1]
+        return np.unique([str(label) for label in given], return_inverse=True)[1]
     # Sorted, since Louvain's answer depends on the order of the edges.
     plain = nx.empty_graph(len(graph))
     plain.add_edges_from(sorted(map(sorted, graph.edges)))

@@ -1,5 +1,6 @@
 """From a log of rounds to the counts that every metric is computed from."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.compiling import compiled
 from netcomm_env.rules import LISTENER, SPEAKER
+
+_PART_CELLS = 2**22
 
 
 class Log(NamedTuple):
@@ -36,10 +39,10 @@ def tally_agents(log: Log, window: int) -> Tally:
     return tally
 
 
-def tally_pairs(log: Log, window: int) -> tuple[Array, Array]:
-    """Count the last `window` rounds of each pair that met.
+def tally_pairs(log: Log, window: int) -> Iterator[tuple[Array, Array]]:
+    """Count the last `window` rounds of each pair that met, in parts, since pairs x messages x actions can be large.
 
-    Returns the pairs, shape (pairs, 2), and counts by pair, direction, role, message and action.
+    Yields the pairs, shape (pairs, 2), and counts by pair, direction, role, message and action.
     In direction 0 the pair's first agent speaks.
     """
     # A hash table, so that memory follows the pairs that met, not all pairs and not the rounds.
@@ -48,11 +51,13 @@ def tally_pairs(log: Log, window: int) -> tuple[Array, Array]:
         slots *= 8
     used = np.flatnonzero(table >= 0)
     used = used[np.argsort(table[used])]
-    rows = np.zeros(slots, np.int64)
-    rows[used] = np.arange(len(used))
-    counts = np.zeros((len(used), 2, 2, log.n_messages, log.n_actions), np.int32)
-    _count_pairs(log.rounds, log.n_agents, window, table, rows, np.zeros(len(used), np.int32), counts)
-    return np.stack(np.divmod(table[used], log.n_agents), axis=1), counts
+    rows = np.full(slots, -1)
+    for part in np.array_split(used, 1 + len(used) * log.n_messages * log.n_actions // _PART_CELLS):
+        rows[part] = np.arange(len(part))
+        counts = np.zeros((len(part), 2, 2, log.n_messages, log.n_actions), np.int32)
+        _count_pairs(log.rounds, log.n_agents, window, table, rows, np.zeros(len(part), np.int32), counts)
+        rows[part] = -1
+        yield np.stack(np.divmod(table[part], log.n_agents), axis=1), counts
 
 
 @compiled
@@ -112,7 +117,7 @@ def _count_pairs(
     for index in range(len(rounds) - 1, -1, -1):
         record = rounds[index]
         row = rows[_find(table, record["speaker"], record["listener"], n_agents)[1]]
-        if played[row] < window:
+        if row >= 0 and played[row] < window:
             direction = int(record["speaker"] > record["listener"])
             counts[row, direction, SPEAKER, record["message"], record["speaker_action"]] += 1
             counts[row, direction, LISTENER, record["heard_message"], record["listener_action"]] += 1

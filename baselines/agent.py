@@ -56,7 +56,7 @@ class Seat:
     observation_space: Space
     action_space: Space
     rng: np.random.Generator
-    """The agent's own randomness. Draw from nothing else, and a seed gives the same run."""
+    """The agent's own randomness. Draw from nothing else, and a seed gives the same run. Checkpoints keep it."""
     settings: Mapping[str, Any]
     """The environment's options, such as `n_messages` and `n_actions`."""
     peers: Mapping[str, Any] = field(default_factory=dict)

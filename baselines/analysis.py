@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 import numpy as np
 
+from baselines.families import family_of
+from baselines.network.algorithms import NETWORK
 from baselines.runs import folder as layout
 from baselines.runs.files import DamagedFile, read_json
 from baselines.runs.folder import GRAPH
@@ -41,6 +43,10 @@ class Findings:
 def analyze_run(folder: Path, *, window: int | None = None) -> Findings:
     """Measure a run's log again, or return its stored summary if it kept no log or no graph."""
     run = layout.read_run(folder)
+    if family_of(run.config["env"]) is not NETWORK:
+        if window is not None:
+            raise ValueError(f"the run in {folder} is scored on a whole test set, and has no window: leave it out")
+        return Findings(run.metrics, [*run.summary.get("notes", []), "This is the stored summary."])
     if absent := [name for name in (layout.LOG, GRAPH) if not (folder / name).exists()]:
         if window is not None:
             raise ValueError(f"the run in {folder} has no {absent[0]} to measure with another window: leave it out")
@@ -51,8 +57,9 @@ def analyze_run(folder: Path, *, window: int | None = None) -> Findings:
         n_messages, n_actions, own = (run.config["settings"][key] for key in ("n_messages", "n_actions", "window"))
     except KeyError as error:
         raise DamagedFile(f"{folder / layout.CONFIG} is damaged: it lacks {error}") from error
+    notes = ["These are the first population's values: the log is its own."] if "populations" in run.summary else []
     log, _ = as_log(run.log(), n_messages, n_actions, len(graph))
-    return _measure(log, graph, own if window is None else window, [])
+    return _measure(log, graph, own if window is None else window, notes)
 
 
 def analyze_csv(

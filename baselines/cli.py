@@ -48,6 +48,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         print("netcomm: error:", " ".join(str(error).split()), file=sys.stderr)
         return 2
+    except MemoryError as error:
+        print(f"netcomm: error: out of memory ({error}): make the game or the learner smaller", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         print("netcomm: interrupted", file=sys.stderr)
         return 130

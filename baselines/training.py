@@ -1,6 +1,7 @@
 """`train` and `load`: what the command does, from Python."""
 
 import os
+import warnings
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from pkgutil import resolve_name
@@ -60,7 +61,11 @@ def train(
             return execute(plan, None, keep, watcher)
         with locked(folder):
             _check_free(folder, plan, resume)
-            return finished_run(folder) or execute(plan, folder, keep, watcher)
+            if (run := finished_run(folder)) is None:
+                return execute(plan, folder, keep, watcher)
+    if "csv" in keep and not (folder / layout.CSV_LOG).exists():
+        warnings.warn(f"the run in {folder} is finished, so no {layout.CSV_LOG} is added", stacklevel=2)
+    return run
 
 
 def load(folder: str | os.PathLike[str], algo: Algo | None = None) -> dict[str, Agent]:
@@ -77,13 +82,20 @@ def load(folder: str | os.PathLike[str], algo: Algo | None = None) -> dict[str, 
     if algo is None and ":" in stored["algo"]:
         raise ValueError(f"{folder} holds your own agents: pass their factory, {stored['algo']}, as `algo`")
     # A sampler or a reward of the user's has no part in what a trained agent does.
-    settings = {name: value for name, value in stored["settings"].items() if not _is_code(value)}
+    settings = _restorable(stored["settings"])
     if algo is None:
         settings.pop("device", None)  # Trained on a GPU, a baseline loads anywhere.
     plan = make_plan(stored["env"], algo or stored["algo"], stored["seed"], settings)
+    for name in plan.learner.names():
+        if _holds_code(used := stored["settings"].get(name)) and used != plan.record["settings"][name]:
+            raise ValueError(
+                f"the agents in {folder} had a value of {name} that a folder cannot hold: "
+                f"pass functools.partial(factory, {name}=...) as `algo`"
+            )
     agents: dict[str, Agent] = {}
-    for seat in resolve_name(plan.family.seats)(plan, agents):
-        agents[seat.name] = plan.make_agent(seat)
+    with plan.algorithm.trainer_class(plan.learner).isolation():
+        for seat in resolve_name(plan.family.seats)(plan, agents):
+            agents[seat.name] = plan.make_agent(seat)
     restore_population(agents, read_arrays(folder / layout.WEIGHTS))
     stop_exploring(agents)
     return agents
@@ -111,17 +123,22 @@ def stored_plan(folder: Path, id: str, algo: Algo | None, seed: int | None, opti
     stored = read_config(folder)
     if stored["env"] != id or (isinstance(algo, str) and algo != stored["algo"] and ":" not in algo):
         return make_plan(id, algo or DEFAULT_ALGO, 0 if seed is None else seed, options)
-    code = {name: value[CODE] for name, value in stored["settings"].items() if _is_code(value)}
     if algo is None and ":" in stored["algo"]:
         raise ValueError(f"the run in {folder} trains your own agents: give algo again ({stored['algo']})")
-    settings = {name: value for name, value in stored["settings"].items() if name not in code}
+    settings = _restorable(stored["settings"])
     if "max_cycles" in options:
         del settings["rounds"]
     return make_plan(id, algo or stored["algo"], stored["seed"] if seed is None else seed, settings | dict(options))
 
 
-def _is_code(value: Any) -> bool:
-    return isinstance(value, dict) and CODE in value
+def _restorable(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if not _holds_code(value)}
+
+
+def _holds_code(value: Any) -> bool:
+    if isinstance(value, dict):
+        return CODE in value or any(map(_holds_code, value.values()))
+    return isinstance(value, list) and any(map(_holds_code, value))
 
 
 def _check_free(folder: Path, plan: Plan, resume: bool) -> None:

@@ -38,7 +38,7 @@ def add_flags(group: Any, options: type[Options]) -> None:
             shape = {"choices": typing.get_args(kind)}
         elif typing.get_origin(kind) is tuple:
             shape["nargs"] = "+"
-        text += "" if default in (None, ()) else f" Default: {default}."
+        text += "" if default is None else f" Default: {default}."
         spellings = ["--rounds", "--max-cycles"] if name == "rounds" else [flag(name)]
         if name != "max_cycles":
             group.add_argument(*spellings, default=argparse.SUPPRESS, help=text.replace("%", "%%"), **shape)

@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 from typing_extensions import override
 
-from baselines.agent import agent_generator, grouped, population_state, prefixed, restore_population, stop_exploring
+from baselines.agent import (
+    agent_generator,
+    generator_state,
+    grouped,
+    population_state,
+    prefixed,
+    restore_generator,
+    restore_population,
+    stop_exploring,
+)
 from baselines.network.seats import seats_of
 from baselines.network.trainer import NetworkTrainer
 from baselines.runs.plan import Plan
@@ -56,7 +65,10 @@ class AgentTrainer(NetworkTrainer):
     @override
     def snapshot(self) -> dict[str, Array] | None:
         agents = population_state(self.agents)
-        return None if agents is None else prefixed("agents", agents) | prefixed("game", self.game.snapshot())
+        if agents is None:
+            return None
+        generators = {name: generator_state(seat.rng) for name, seat in self.seats.items()}
+        return prefixed("agents", agents) | prefixed("game", self.game.snapshot()) | prefixed("rng", generators)
 
     @override
     def restore(self, snapshot: Mapping[str, Array]) -> None:
@@ -64,6 +76,8 @@ class AgentTrainer(NetworkTrainer):
         self.game.restore(parts["game"])
         self.env.catch_up()
         restore_population(self.agents, parts.get("agents", {}))
+        for name, state in parts.get("rng", {}).items():
+            restore_generator(self.seats[name].rng, state)
 
     def _play(self, rounds: Array, *, learning: bool) -> None:
         transitions = play(self.env, self.agents, on_newcomer=self._welcome)

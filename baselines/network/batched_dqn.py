@@ -15,7 +15,7 @@ from torch import Tensor
 from typing_extensions import override
 
 from baselines.agent import PlayOnly, Seat, agent_generator
-from baselines.network.options import BatchedDQNOptions
+from baselines.network.options import BatchedDQNOptions, joint_layers
 from baselines.network.seats import glorot_weights
 from baselines.network.trainer import NetworkTrainer
 from baselines.runs.plan import Plan
@@ -42,12 +42,6 @@ def q_values(weights: Tensor, observations: Tensor, sizes: Sequence[int]) -> Ten
     return values
 
 
-def layer_sizes(settings: Mapping[str, Any], options: BatchedDQNOptions) -> list[int]:
-    """Return the sizes of the input, the hidden layers, and the output: a value for each (message, action)."""
-    n_messages, n_actions = settings["n_messages"], settings["n_actions"]
-    return [1 + n_messages + n_actions, *options.hidden_sizes, n_messages * n_actions]
-
-
 class BatchedDQNTrainer(NetworkTrainer):
     """Population i plays the game of `seed + i`. Metrics are means over populations."""
 
@@ -62,7 +56,7 @@ class BatchedDQNTrainer(NetworkTrainer):
         self.logs = np.empty((plan.rounds, count), ROUND)
         self.log = self.logs[:, 0]
         self.rng = streams.generator(plan.seed, streams.Stream.LEARNERS)
-        self.sizes = layer_sizes(plan.env_options, self.options)
+        self.sizes = joint_layers(self.config, self.options.hidden_sizes)
         self.first_rows = np.arange(count) * n_agents
 
         generators = (agent_generator(plan.seed + game, agent) for game in range(count) for agent in range(n_agents))
@@ -160,7 +154,7 @@ class BatchedPlayer(PlayOnly):
     """One seat's trained networks. It plays that of the population numbered `population`."""
 
     def __init__(self, seat: Seat, options: BatchedDQNOptions) -> None:
-        self.sizes = layer_sizes(seat.settings, options)
+        self.sizes = joint_layers(seat.config, options.hidden_sizes)
         self.population = 0
 
     @override

@@ -1,15 +1,18 @@
 """The options of the networked game's learners. This file imports none of them, so flags come at once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+from typing_extensions import override
 
-from baselines.options import TorchOptions
+from baselines.options import LearnerOptions, TorchOptions, network_size
+from netcomm_env.config import Config
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import Options, checked, option
 from netcomm_env.graphs import agent_number
+from netcomm_env.rules import ROUND
 from netcomm_env.schedule import agent_numbers
 
 
@@ -43,7 +46,7 @@ class NetworkRunOptions(Options):
 
 
 @dataclass(frozen=True)
-class ExplorationOptions(Options):
+class ExplorationOptions(LearnerOptions):
     """ε-greedy exploration."""
 
     epsilon_start: float = option(1.0, "Chance of a random choice at first.", low=0, high=1)
@@ -78,6 +81,11 @@ class DQNOptions(ExplorationOptions):
             return (observed, *self.hidden_sizes, n_actions + n_messages)
         return (observed + n_messages, *self.hidden_sizes, n_actions)
 
+    @override
+    def size(self, config: Config) -> int:
+        layers = self.layer_sizes(config.game.n_messages, config.game.n_actions)
+        return config.n_agents * (network_size(layers, 0) + 4 * self.memory * layers[0])
+
 
 @dataclass(frozen=True)
 class TwoHeadOptions(DQNOptions):
@@ -93,6 +101,10 @@ class TabularOptions(ExplorationOptions):
 
     learning_rate: float = option(0.1, "Step towards each reward.", low=0, high=1)
 
+    @override
+    def size(self, config: Config) -> int:
+        return config.n_agents * 16 * config.game.n_messages**2 * config.game.n_actions
+
 
 @dataclass(frozen=True)
 class SB3DQNOptions(ExplorationOptions, TorchOptions):
@@ -101,6 +113,12 @@ class SB3DQNOptions(ExplorationOptions, TorchOptions):
     memory: int = option(500, "Size of each agent's replay buffer.", low=1, high=10**6)
     batch_size: int = option(32, "Experiences in a gradient step.", low=1, high=10**5)
     train_every: int = option(2, "Experiences between an agent's gradient steps.", low=1)
+
+    @override
+    def size(self, config: Config) -> int:
+        layers = joint_layers(config, self.hidden_sizes)
+        each = network_size(layers, 0) + 8 * self.memory * layers[0]
+        return config.n_agents * each + network_size(layers, self.batch_size)
 
 
 @dataclass(frozen=True)
@@ -112,6 +130,11 @@ class SB3PPOOptions(TorchOptions):
     epochs: int = option(10, "Passes over each rollout.", low=1, high=1000)
     entropy_weight: float = option(0.0, "Weight of the entropy bonus.", low=0)
 
+    @override
+    def size(self, config: Config) -> int:
+        # Every agent has a row at every turn, and a copy of the policy in the run folder.
+        return config.n_agents * network_size(joint_layers(config, self.hidden_sizes), 2 * self.rollout_rounds)
+
 
 @dataclass(frozen=True)
 class BatchedDQNOptions(ExplorationOptions, TorchOptions):
@@ -120,3 +143,15 @@ class BatchedDQNOptions(ExplorationOptions, TorchOptions):
     hidden_sizes: tuple[int, ...] = option((32, 32), "Units in each hidden layer.", low=1, high=8192)
     populations: int = option(8, "Independent populations.", low=1, high=100_000)
     memory: int = option(32, "Last experiences kept, all of which form the batch.", low=1, high=4096)
+
+    @override
+    def size(self, config: Config) -> int:
+        layers = joint_layers(config, self.hidden_sizes)
+        agents = config.n_agents * (network_size(layers, 0) + 4 * self.memory * layers[0])
+        log = ROUND.itemsize * config.game.max_cycles
+        return self.populations * (agents + 2 * network_size(layers, self.memory) + log)
+
+
+def joint_layers(config: Config, hidden_sizes: Sequence[int]) -> list[int]:
+    """Return the sizes of the input, the hidden layers, and an output for each (message, action)."""
+    return [config.observation_size, *hidden_sizes, config.game.n_messages * config.game.n_actions]

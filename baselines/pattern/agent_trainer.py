@@ -1,12 +1,11 @@
 """Trains any `Agent`s through the public AEC pattern game."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
 from typing_extensions import override
 
-from baselines.agent import population_state, restore_population
+from baselines.agent import generator_state, population_state, restore_generator, restore_population
 from baselines.pattern.trainer import PatternTrainer
 from baselines.runs.plan import Plan
 from netcomm_env.core.aec import AECView
@@ -34,18 +33,29 @@ class AgentTrainer(PatternTrainer):
     @override
     def test_rounds(self, pair: tuple[int, int], **changes: Any) -> Array:
         # An agent that samples its actions would otherwise train differently for having been measured.
-        states = [copy.deepcopy(seat.rng.bit_generator.state) for seat in self.seats]
+        states = [generator_state(seat.rng) for seat in self.seats]
         rounds = super().test_rounds(pair, **changes)
         for seat, state in zip(self.seats, states, strict=True):
-            seat.rng.bit_generator.state = state
+            restore_generator(seat.rng, state)
         return rounds
 
     @override
+    def notes(self) -> list[str]:
+        if all(hasattr(agent, "explore") for agent in self.agents.values()):
+            return super().notes()
+        return [*super().notes(), "The test scores include any exploration: the agents have no `explore` to turn off."]
+
+    @override
     def snapshot(self) -> dict[str, Array] | None:
-        return population_state(self.agents)
+        agents = population_state(self.agents)
+        if agents is None:
+            return None
+        return agents | {f"rng/{seat.name}": generator_state(seat.rng) for seat in self.seats}
 
     @override
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         self.table.round = self.position - 1
         self.env.reset()
         restore_population(self.agents, snapshot)
+        for seat in self.seats:
+            restore_generator(seat.rng, snapshot[f"rng/{seat.name}"])

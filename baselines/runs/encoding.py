@@ -1,5 +1,6 @@
 """Settings and results as plain JSON values."""
 
+import dataclasses
 import functools
 import json
 import math
@@ -10,12 +11,11 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from netcomm_env.core.options import Options
 from netcomm_env.graphs import graph_as_dict
 from pattern_env.patterns import PatternSet
 
 CODE = "$code"
-"""Marks a setting that was a function. Only its name is kept, and a folder never causes an import."""
+"""Marks a setting that its record cannot bring back, such as a function: a folder never causes an import."""
 
 
 def code_name(function: Any) -> str:
@@ -26,27 +26,41 @@ def code_name(function: Any) -> str:
     return f"{named.__module__}:{named.__qualname__}"
 
 
-def plain(value: Any) -> Any:
-    """Return `value` in JSON's types. NaN becomes None, since strict JSON readers refuse it."""
+def plain(value: Any, *, as_setting: bool = False) -> Any:
+    """Return `value` in JSON's types.
+
+    Strict JSON readers refuse NaN and infinity. In a result they become None, which would be another setting.
+    """
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if value is None or isinstance(value, str | int):
+    if isinstance(value, float) and not math.isfinite(value):
+        return {CODE: f"math:{value}"} if as_setting else None
+    if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, nx.Graph):
         return graph_as_dict(value)
-    if isinstance(value, PatternSet):
-        return plain(value.values)
-    if isinstance(value, Options):
-        return plain(value.as_dict())
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
+        return {str(key): plain(item, as_setting=as_setting) for key, item in value.items()}
+    if isinstance(value, list | tuple | range | set | frozenset):
+        items = [plain(item, as_setting=as_setting) for item in value]
+        return sorted(items, key=repr) if isinstance(value, set | frozenset) else items
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    return {CODE: code_name(value)}
+    content = _content(value)
+    return {CODE: code_name(value)} | ({} if content is None else {"content": plain(content, as_setting=as_setting)})
+
+
+def _content(value: Any) -> Any:
+    """Return what tells an object from others of its name, as far as that can be seen."""
+    if isinstance(value, type):
+        return None
+    if isinstance(value, functools.partial):
+        return [*value.args, value.keywords]
+    if isinstance(value, PatternSet):
+        return value.values
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
+    return np.asarray(value) if hasattr(value, "to_numpy") else None
 
 
 def to_json(value: Any) -> bytes:

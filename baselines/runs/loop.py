@@ -4,6 +4,7 @@ import shutil
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -119,6 +120,8 @@ class OnDisk(Recording):
         self._folder, self._keep = folder, keep
         if not (folder / layout.CONFIG).exists():
             write_json(folder / layout.CONFIG, config)
+        elif layout.read_config(folder).get("versions") != config["versions"]:
+            warnings.warn(f"{folder} began under other library versions, which may change its result", stacklevel=1)
         self._checkpoints = Checkpoints(folder, trainer)
         self.curves, seconds = self._checkpoints.restore()
         self.started -= seconds

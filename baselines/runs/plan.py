@@ -8,11 +8,15 @@ from pkgutil import resolve_name
 from typing import Any
 
 from baselines.families import family_of
+from baselines.options import LearnerOptions
 from baselines.runs.encoding import code_name, plain
 from baselines.runs.trainer import Algorithm, Family
 from netcomm_env.core.options import Options, checked, look_up, option, refuse_unknown
 
 MAX_ROUNDS = 200_000_000
+MAX_LEARNER_BYTES = 32 * 10**9
+_RESERVED = {"id", "env", "algo", "seed", "seeds", "out", "resume", "keep", "progress", "csv", "animation", "run"}
+"""Names that `train`, the command or a sweep takes for itself, so that they would never reach a factory."""
 Algo = str | Callable[..., Any]
 
 
@@ -52,7 +56,7 @@ class Plan:
         """The plan in JSON's types, as `config.json` holds it."""
         length = {"rounds": self.rounds, "curve_points": self.curve_points}
         settings = {**length, **self.env_options, **self.run.as_dict(), **self.learner.as_dict()}
-        return {"env": self.env, "algo": self.algo, "seed": self.seed, "settings": plain(settings)}
+        return {"env": self.env, "algo": self.algo, "seed": self.seed, "settings": plain(settings, as_setting=True)}
 
     def make_agent(self, seat: Any) -> Any:
         """Return a new agent for `seat`."""
@@ -81,7 +85,7 @@ def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Pl
     name, algorithm = _algorithm(family, algo)
     env_names = [option for part in family.config.option_classes(env) for option in part.names()]
     shared = [*LengthOptions.names(), *family.run_options.names(), *env_names]
-    if clashes := sorted({*shared, "seed", "algo", "out", "resume"} & set(algorithm.options.names())):
+    if clashes := sorted({*shared, *_RESERVED} & set(algorithm.options.names())):
         raise ValueError(f"the parameter {clashes[0]!r} of {name} is already an option of {env}: rename it")
     refuse_unknown(options, shared + algorithm.options.names(), f"{env} and {name}")
 
@@ -105,6 +109,11 @@ def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Pl
         family=family,
     )
     family.check(plan)
+    if isinstance(plan.learner, LearnerOptions) and (size := plan.learner.size(plan.config)) > MAX_LEARNER_BYTES:
+        raise ValueError(
+            f"{name} would take about {size / 1e9:,.0f} GB, and the limit is {MAX_LEARNER_BYTES / 1e9:.0f} GB: "
+            "use fewer agents, messages or populations, or smaller layers, memories or batches"
+        )
     return plan
 
 
@@ -138,6 +147,9 @@ def _options_of(factory: Callable[..., Any]) -> type[Options]:
             continue
         if parameter.default is parameter.empty:
             raise ValueError(f"give the parameter {parameter.name!r} of {code_name(factory)} a default")
+        if hasattr(Options, parameter.name):
+            raise ValueError(f"the parameter {parameter.name!r} of {code_name(factory)} is a reserved name: rename it")
         default: Callable[[], Any] = lambda value=parameter.default: value  # type: ignore[misc]  # noqa: E731
-        declared.append((parameter.name, Any, field(default_factory=default)))
+        kind = bool if isinstance(parameter.default, bool) else Any  # Or the text "False" would count as true.
+        declared.append((parameter.name, kind, field(default_factory=default)))
     return make_dataclass("OwnOptions", declared, bases=(Options,), frozen=True)

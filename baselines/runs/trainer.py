@@ -1,5 +1,6 @@
 """What the loop needs from a learner at work, and how a learner is listed."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -62,6 +63,7 @@ class Trainer(ABC):
 
     def animations(self) -> dict[str, bytes]:
         """Return GIFs of the training, by name."""
+        warnings.warn(f"{self.plan.env} has no animation, so none is written", stacklevel=1)
         return {}
 
     def snapshot(self) -> dict[str, Array] | None:

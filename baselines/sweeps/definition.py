@@ -89,11 +89,18 @@ def _checked(source: Mapping[str, Any], home: Path, default_name: str) -> Defini
         raise ValueError(f"the sweep has {count:,} runs, and the limit is {MAX_RUNS:,}")
     independent = checked("independent_seeds", source.get("independent_seeds", False), bool)
     jobs: dict[str, Job] = {}
+    settings_of: dict[str, str] = {}
     for number, (condition, its_seeds) in enumerate(zip(conditions, seeds, strict=True), start=1):
         label = condition.get("label", f"condition {number}") if "conditions" in source else None
         for job in _jobs(settings, grid, condition, label, its_seeds, independent, home):
             if jobs.setdefault(job.folder, job) is not job:
-                raise ValueError(f"two runs are the same ({job.columns}, seed {job.plan.seed}): remove the repeat")
+                raise ValueError(
+                    f"two runs are the same ({job.columns}, seed {job.plan.seed}): remove the repeat, or if they "
+                    "are functions with one name, make each a condition"
+                )
+            setting = job.folder.rpartition("-seed")[0]
+            if settings_of.setdefault(json.dumps(job.columns, sort_keys=True), setting) != setting:
+                raise ValueError(f"different settings would be averaged as {job.columns}: give each its own label")
     name = checked("name", source.get("name", default_name), str)
     return Definition(name, checked_keep(source.get("keep", ())), list(jobs.values()))
 
@@ -117,7 +124,7 @@ def _jobs(
         plan = _plan(given, label, home)
         if taken := sorted(set(tags) & {*plan.record["settings"], "env", "algo", "seed", "label", "run"}):
             raise ValueError(f"the tag {taken[0]!r} is already a column of the results: rename it")
-        columns = plain({**({} if label is None else {"label": label}), **tags, **place})
+        columns = plain({**({} if label is None else {"label": label}), **tags, **place}, as_setting=True)
         if "algo" in place:
             columns["algo"] = plan.algo
         chosen = {key: plan.record["settings"].get(key, plain(given[key])) for key in given if key != "algo"}

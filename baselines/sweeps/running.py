@@ -3,13 +3,14 @@
 import os
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import joblib
 
 from baselines.runs.files import DamagedFile, contents, locked, write_json, write_whole
-from baselines.runs.folder import FORMAT_VERSION
+from baselines.runs.folder import FORMAT_VERSION, first_difference, read_config
 from baselines.runs.progress import progress_bar
 from baselines.runs.tables import rows_as_csv
 from baselines.sweeps import results as layout
@@ -106,3 +107,8 @@ def _check_free(folder: Path, definition: Definition) -> None:
             f"{folder} holds another sweep ({len(others)} of its runs are not in this one): choose another folder. "
             "A sweep can gain seeds, values and conditions, but not lose or change them"
         )
+    # A run's name follows from the settings that were written, so it does not show a default that has changed.
+    for job in definition.jobs:
+        with suppress(FileNotFoundError, DamagedFile):
+            if difference := first_difference(read_config(folder / layout.RUNS / job.folder), job.plan.record):
+                raise ValueError(f"{folder} holds another sweep (in {job.folder}, {difference}): choose another folder")

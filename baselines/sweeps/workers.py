@@ -45,8 +45,10 @@ def run_locally(jobs: Sequence[Job], runs: Path, keep: Collection[str], workers:
             for job in suspects:
                 try:
                     yield from list(_pool([job], runs, keep, workers))
-                except BrokenProcessPool:
-                    yield Outcome(job.folder, "its process died, perhaps for want of memory")
+                except BrokenProcessPool as error:
+                    # With a cause, the worker lives but could not load the run: a user's module may be missing.
+                    cause = str(error.__cause__ or "").strip('"\n')
+                    yield Outcome(job.folder, cause or "its process died, perhaps for want of memory")
                 del pending[job.folder]
 
 

@@ -43,7 +43,7 @@ def q_values(weights: Tensor, observations: Tensor, sizes: Sequence[int]) -> Ten
 
 
 class BatchedDQNTrainer(NetworkTrainer):
-    """Population i plays the game of `seed + i`. Metrics are means over populations."""
+    """Metrics are means over populations. Population i plays the game of `seed * populations + i`."""
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
@@ -52,14 +52,15 @@ class BatchedDQNTrainer(NetworkTrainer):
         self.device = checked_device(self.options.device)
         self.game = Batch(self.config, count)
         self.env = NetworkVectorView(self.game)
-        self.observations, self.info = self.env.reset(seed=plan.seed)
+        first = plan.seed * count  # So that runs with different seeds share no game.
+        self.observations, self.info = self.env.reset(seed=first)
         self.logs = np.empty((plan.rounds, count), ROUND)
         self.log = self.logs[:, 0]
         self.rng = streams.generator(plan.seed, streams.Stream.LEARNERS)
         self.sizes = joint_layers(self.config, self.options.hidden_sizes)
         self.first_rows = np.arange(count) * n_agents
 
-        generators = (agent_generator(plan.seed + game, agent) for game in range(count) for agent in range(n_agents))
+        generators = (agent_generator(first + game, agent) for game in range(count) for agent in range(n_agents))
         self.table = self._tensor(np.stack([self._first_weights(rng) for rng in generators]))
         self.moments = torch.zeros(2, *self.table.shape, device=self.device)
         self.memory = torch.zeros(len(self.table), self.options.memory, self.sizes[0] + 2, device=self.device)

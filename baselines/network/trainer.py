@@ -22,7 +22,7 @@ from netcomm_env.metrics.dialects import dialect_metrics
 from netcomm_env.metrics.estimators import Analysis, MetricOptions
 from netcomm_env.metrics.probing import Probe, probe_population
 from netcomm_env.metrics.sampling import sampling_notes
-from netcomm_env.metrics.structure import communities, graph_statistics
+from netcomm_env.metrics.structure import communities, graph_statistics, has_communities
 from netcomm_env.metrics.tally import Log, Tally
 from netcomm_env.policies import FixedCode
 from netcomm_env.rules import ROUND
@@ -96,7 +96,7 @@ class NetworkTrainer(Trainer):
             metrics |= probe.metrics()
         for variant, analysis in variants.items():
             metrics.update({f"{variant}_{name}": value for name, value in analysis.metrics().items()})
-        return metrics | graph_statistics(graph, labels)
+        return metrics | graph_statistics(graph, None if has_communities(graph) else labels)
 
     @override
     def records(self) -> dict[str, Any]:

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.lines import Line2D
+from scipy.stats import binomtest
 
 from baselines.reports.general import add_means, begin_report, curves_table
 from baselines.reports.page import Report
-from baselines.reports.plots import by_column, by_group, panels, plot_means, words
-from baselines.reports.statistics import regress
+from baselines.reports.plots import COLOURS, by_column, by_group, panels, plot_means, words
+from baselines.reports.statistics import Estimate, regress
 from baselines.studies.study import SizeOptions, Study
 from baselines.sweeps.results import Sweep
 from netcomm_env.metrics.sampling import sampling_notes
@@ -53,10 +55,13 @@ def _add_curves(report: Report, sweep: Sweep, group: str, metrics: list[str], ev
     curves = curves_table(sweep, sweep.results, metrics, [group])
     figure, cells = panels(len(metrics), size=(5.4, 3.6))
     for axes, metric in zip(cells, metrics, strict=True):
-        plot_means(axes, by_group(curves, "round", metric, group), "round", words(metric), legend=axes is cells[0])
+        plot_means(axes, by_group(curves, "round", metric, group), "round", words(metric), legend=False)
         axes.locator_params(axis="x", nbins=5)
         for time in events.values():
             axes.axvline(time, color="#999999", linestyle=":")
+    handles = [Line2D([], [], color=colour) for colour in COLOURS]
+    labels = [f"{words(group)} {value}" for value in curves[group].unique()]
+    figure.legend(handles[: len(labels)], labels, loc="outside right center", frameon=False, fontsize=8)
     report.figure("curves", figure, f"During training. The dotted lines mark {', then '.join(events)}.")
 
 
@@ -89,8 +94,8 @@ def structure_report(sweep: Sweep, options: SizeOptions) -> Report:
         [words(name), *(effect.with_p() for effect in regress(runs, name, predictors).values())] for name in _OUTCOMES
     ]
     caption = (
-        "Each row is one regression on all three measures of a run's graph, with robust errors. Modularity is that of "
-        "the planted communities where there are any, and otherwise of the best split that Louvain's method finds."
+        "Each row is one regression on all three measures of a run's graph, with robust errors. The lattice alone has "
+        "no variance of degree, but it also has two sides, which can keep two codes: the two effects are confounded."
     )
     report.table(["outcome", *map(words, predictors)], rows, caption)
     figure, cells = panels(2, size=(5.4, 3.6))
@@ -158,18 +163,16 @@ def tipping_report(sweep: Sweep, options: SizeOptions) -> Report:
         "minority's code. Exploration keeps it below about 0.93."
     )
     report, runs = _begin("The minority that turns a population", sweep, method), sweep.results
-    runs = runs.assign(turned=(runs.adoption > 0.5).astype(float))
-    outcomes = ["adoption", "turned", "success"]
+    outcomes = ["adoption", "success"]
     add_means(report, runs, ["committed_share"], outcomes)
-    turning = runs.groupby("committed_share").turned.mean().loc[lambda share: share > 0.5]
-    report.text(
-        f"The smallest minority that took most runs above an adoption of 0.5 was {turning.index.min():.0%}."
-        if len(turning)
-        else "No minority turned most runs to an adoption above 0.5."
+    rows = []
+    for share, adoption in runs.groupby("committed_share").adoption:
+        turned = binomtest(int((adoption > 0.5).sum()), len(adoption))
+        rows.append([f"{share:.0%}", f"{turned.k} of {turned.n}", Estimate(turned.statistic, *turned.proportion_ci())])
+    report.table(
+        ["committed", "runs turned", "share turned"], rows, "Adoption above 0.5, with exact binomial intervals."
     )
-    _add_outcomes(
-        report, runs, "committed_share", outcomes, "At the end. Turned is the share of runs with adoption above 0.5."
-    )
+    _add_outcomes(report, runs, "committed_share", outcomes, "At the end.")
     events = {"the release of the teachers": runs.rounds[0] // 4, "the minority's start": runs.rounds[0] // 2}
     _add_curves(report, sweep, "committed_share", ["adoption", "success"], events)
     return report
@@ -189,10 +192,12 @@ def scale_report(sweep: Sweep, options: SizeOptions) -> Report:
         _begin("From ten agents to a thousand", sweep, "Small worlds, with equal rounds for each agent."),
         sweep.results,
     )
-    add_means(report, runs, ["n_agents"], _OUTCOMES)
-    _add_outcomes(report, runs, "n_agents", _OUTCOMES, "At the end. Chance cross-play is 0.25.", log=True)
+    # Not the number of dialects, which a sample would understate.
+    outcomes = [name.replace("n_dialects", "largest_dialect_share") for name in _OUTCOMES]
+    add_means(report, runs, ["n_agents"], outcomes)
+    _add_outcomes(report, runs, "n_agents", outcomes, "At the end. Chance cross-play is 0.25.", log=True)
     runs = runs.assign(decades=np.log10(runs.n_agents))
-    rows = [[words(name), regress(runs, name, ["decades"])["decades"].with_p()] for name in _OUTCOMES]
+    rows = [[words(name), regress(runs, name, ["decades"])["decades"].with_p()] for name in outcomes]
     report.table(["outcome", "change for ten times the agents"], rows, "Regressions with robust errors.")
     report.text(f"At the largest size: {' '.join(sampling_notes(int(runs.n_agents.max())))}", caution=True)
     return report

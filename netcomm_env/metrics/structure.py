@@ -14,8 +14,8 @@ def graph_statistics(graph: nx.Graph, labels: Array | None = None) -> dict[str, 
     """Return the measures of a graph. Weights are ignored.
 
     `path_length` is the mean over pairs that some path joins. `modularity` is that of each
-    agent's community in `labels`, from 0 and in node order; by default the nodes' own `community` if
-    all have one, else Louvain's.
+    agent's community in `labels`, from 0 and in node order; by default that of Louvain's split, even
+    where communities were planted, so that it means the same on every kind of graph.
     """
     if list(graph) != list(range(len(graph))):
         graph = nx.convert_node_labels_to_integers(graph)
@@ -24,7 +24,7 @@ def graph_statistics(graph: nx.Graph, labels: Array | None = None) -> dict[str, 
     sources = sampled_agents(len(graph), MAX_SOURCES)
     rows, pairs = adjacency[sources], (degrees * (degrees - 1))[sources]
     distances = distances_from(graph, sources)
-    labels = communities(graph) if labels is None else np.asarray(labels)
+    labels = _louvain(graph) if labels is None else np.asarray(labels)
     groups = [np.flatnonzero(labels == label).tolist() for label in range(labels.max() + 1)]
     return {
         "n_components": int(csgraph.connected_components(adjacency)[0]),
@@ -48,11 +48,19 @@ def distances_from(graph: nx.Graph, sources: Array) -> Array:
     return np.asarray(csgraph.dijkstra(adjacency, indices=sources, unweighted=True))
 
 
+def has_communities(graph: nx.Graph) -> bool:
+    """Return whether every node has a `community`."""
+    return all(label is not None for _, label in graph.nodes(data="community"))
+
+
 def communities(graph: nx.Graph) -> Array:
     """Return each agent's community, from 0: the nodes' own `community` if all have one, else Louvain's."""
-    given = [label for _, label in graph.nodes(data="community")]
-    if None not in given:
-        return np.unique([str(label) for label in given], return_inverse=True)[1]
+    if not has_communities(graph):
+        return _louvain(graph)
+    return np.unique([str(label) for _, label in graph.nodes(data="community")], return_inverse=True)[1]
+
+
+def _louvain(graph: nx.Graph) -> Array:
     # Sorted, since Louvain's answer depends on the order of the edges.
     plain = nx.empty_graph(len(graph))
     plain.add_edges_from(sorted(map(sorted, graph.edges)))

@@ -90,3 +90,13 @@ def test_a_missing_device_is_named(refusal, tmp_path):
     assert "device 'cuda:99' cannot be used" in refusal(
         "train", "ring-v0", "--algo", "batched-dqn", "--device", "cuda:99", "--out", tmp_path / "run"
     )
+
+
+def test_batched_runs_with_neighbouring_seeds_share_no_graph():
+    first, second = (
+        baselines.train("random-v0", "batched-dqn", seed=seed, n_agents=30, populations=3, rounds=5, window=1).summary[
+            "populations"
+        ]
+        for seed in (0, 1)
+    )
+    assert len({population["path_length"] for population in first + second}) == 6

@@ -73,7 +73,8 @@ def test_a_resumed_run_keeps_its_graphs_communities_and_warns_of_other_versions(
     config = json.loads((tmp_path / "config.json").read_text())
     (tmp_path / "config.json").write_text(json.dumps({**config, "versions": {"numpy": "0.1"}}))
     with pytest.warns(UserWarning, match="other library versions"):
-        assert baselines.train("graph-v0", out=tmp_path, resume=True, keep=[]).metrics["modularity"] == -0.5
+        baselines.train("graph-v0", out=tmp_path, resume=True, keep=[])
+        assert json.loads((tmp_path / "cross_play.json").read_text())["communities"] == [0, 1] * 3
     with pytest.warns(UserWarning, match="no rounds.csv is added"):
         baselines.train("graph-v0", out=tmp_path, resume=True, keep=["csv"])
 

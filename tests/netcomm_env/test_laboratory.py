@@ -49,6 +49,13 @@ def test_graph_statistics_match_networkx():
     assert 0.40 < found["modularity"] <= 0.4198  # The best split known.
     apart = metrics.graph_statistics(graph_of("communities-v0", **APART))
     assert (apart["n_components"], apart["modularity"], apart["path_length"]) == (2, 0.5, 1)
+    mixed = graph_of("communities-v0", n_agents=30, within_probability=0.1, between_probability=0.3)
+    assert (
+        metrics.graph_statistics(mixed)["modularity"]
+        > 0.1
+        > 0
+        > metrics.graph_statistics(mixed, np.arange(30) // 15)["modularity"]
+    )
     large = graph_of("small-world-v0", n_agents=2 * MAX_SOURCES)
     assert metrics.graph_statistics(large)["path_length"] == pytest.approx(
         nx.average_shortest_path_length(large), rel=0.02

@@ -5,6 +5,7 @@ from typing import Any
 
 from netcomm_env.core.game import Transition
 from netcomm_env.core.single import game_of, take_turn
+from netcomm_env.rules import LISTENER, SPEAKER
 from netcomm_env.table import Table
 
 
@@ -31,8 +32,12 @@ def play(
         if on_newcomer and game.config.events:
             for agent in game.newcomers:
                 on_newcomer(game.names[agent])
-        speaker, seen, _ = take_turn(env, policies)
-        listener, heard, _ = take_turn(env, policies)
-        (said, answered), speaker_reward, listener_reward = game.choices, env.rewards[speaker], env.rewards[listener]
+        is_committed = [game.is_committed(agent) for agent in (game.speaker, game.listener)]
+        speaker, seen, said = take_turn(env, policies)
+        listener, heard, answered = take_turn(env, policies)
+        # Otherwise the policy's own action is kept, since a wrapper may have mapped it to another.
+        said = game.choices[SPEAKER] if is_committed[SPEAKER] else said
+        answered = game.choices[LISTENER] if is_committed[LISTENER] else answered
+        speaker_reward, listener_reward = env.rewards[speaker], env.rewards[listener]
         yield Transition(speaker, "speaker", listener, seen, said, answered, speaker_reward)
         yield Transition(listener, "listener", speaker, heard, answered, said, listener_reward)

@@ -140,6 +140,10 @@ class Table(Batch, TurnGame):
             "committed": committed,
         }
 
+    def is_committed(self, agent: int) -> bool:
+        """Return whether the agent's choices are overruled by a code."""
+        return bool(self._standing[agent][1])
+
     def checked_action(self, action: Any) -> int:
         """Return `action` as an int, or raise a ValueError unless it is in the action space."""
         try:

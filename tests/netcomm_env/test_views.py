@@ -5,6 +5,7 @@ import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
+import supersuit
 from gymnasium.utils.env_checker import check_env
 from pettingzoo import test as zoo
 from stable_baselines3 import DQN
@@ -112,11 +113,29 @@ def test_partners_can_be_the_users():
     assert [env.step(action)[1] for action in [2, 3] * 10] == [1, 0] * 10
 
 
+def test_play_speaks_in_the_terms_of_the_wrappers():
+    env = supersuit.action_lambda_v1(
+        make("ring-v0", max_cycles=1), lambda a, _: 5 * a, lambda _: gymnasium.spaces.Discrete(4)
+    )
+    steps = play(supersuit.reward_lambda_v0(env, lambda reward: 10 * reward), lambda _: 3)
+    assert [(step.action, step.partner_action, step.reward) for step in steps] == [(3, 3, 10)] * 2
+
+
 def test_the_ids_are_registered():
     assert pettingzoo.make("aec", "netcomm/ring-v0", n_agents=4).max_num_agents == 4
     assert pettingzoo.make("parallel", "netcomm/clique-v0", max_cycles=7).max_cycles == 7
     assert gymnasium.make("netcomm/ring-v0", n_messages=2).action_space.n == 8
     assert gymnasium.make_vec("netcomm/ring-v0", 5).reset(seed=0)[0].shape == (5, 9)
+
+
+@pytest.mark.parametrize(("mode", "rounds"), [("vector_entry_point", 2), ("sync", 4)])
+def test_gymnasiums_own_vector_tools_work(mode, rounds):
+    recorded = RecordMetrics(gymnasium.make_vec("netcomm/ring-v0", 3, vectorization_mode=mode, max_cycles=rounds))
+    env = gymnasium.wrappers.vector.DictInfoToList(gymnasium.wrappers.vector.RecordEpisodeStatistics(recorded))
+    env.reset(seed=0)
+    *_, (*_, truncated, infos) = (env.step(np.zeros(3, int)) for _ in range(4))
+    assert truncated.all() and infos[2]["episode"]["l"] == 4
+    assert len(recorded.log_of(2)["speaker"]) == rounds
 
 
 def test_vector_copies_differ_and_each_has_metrics():

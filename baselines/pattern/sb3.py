@@ -98,6 +98,10 @@ class RoleTrainer(CodebookTrainer):
     def new_model(self, env: DummyVecEnv, layers: list[int], shared: dict[str, Any]) -> Any:
         """Return the SB3 model."""
 
+    def shaping(self) -> dict[str, Any]:
+        """Return changes to the rules of training that leave each round's total reward as it is."""
+        return {}
+
     @override
     def advance(self, until: int) -> None:
         while self.position < until:
@@ -108,7 +112,7 @@ class RoleTrainer(CodebookTrainer):
         return self.position < self.plan.rounds
 
     def _new_view(self) -> gymnasium.Env[Any, Any]:
-        table = Table(self.config.changed(max_cycles=1), self.training)
+        table = Table(self.config.changed(max_cycles=1, **self.shaping()), self.training)
         view = GymView(table, ROLES.index(self.plan.learner.role), self.agents, None, {})
         if isinstance(view.action_space, gymnasium.spaces.Box):
             return gymnasium.wrappers.RescaleAction(view, np.float32(-1), np.float32(1))
@@ -128,16 +132,21 @@ class DQNTrainer(RoleTrainer):
     """`--algo sb3-dqn`."""
 
     @override
+    def shaping(self) -> dict[str, Any]:
+        # From one reward for all its dots, the drawer does not learn.
+        return {"dot_rewards": True} if self.plan.learner.role == "drawer" else {}
+
+    @override
     def new_model(self, env: DummyVecEnv, layers: list[int], shared: dict[str, Any]) -> DQN:
-        steps = self.rules.n_dots if self.plan.learner.role == "drawer" else self.rules.message_length
+        # A token's target is the drawing's score, and a dot's is what that dot adds.
+        horizon: dict[str, Any] = {"gamma": 0} if self.shaping() else {"gamma": 1, "n_steps": self.rules.message_length}
         model = DQN(
             "MlpPolicy",
             env,
             buffer_size=30_000,
             batch_size=128,
-            gamma=1,
             train_freq=1,
-            n_steps=steps,  # The target is then the drawing's score itself.
+            **horizon,
             policy_kwargs={"net_arch": layers},
             **shared,
         )

@@ -63,7 +63,7 @@ def _pool(jobs: Sequence[Job], runs: Path, keep: Collection[str], workers: int) 
 
 def _run_in_place(plan: Plan, folder: Path, keep: Collection[str], parent: int) -> Outcome:
     if os.getpid() != parent:
-        _end_with_parent(os.getppid())
+        _end_with_parent(parent)
     try:
         with locked(folder, patience=5):  # The worker of a killed sweep takes a moment to notice.
             if not finished_run(folder):

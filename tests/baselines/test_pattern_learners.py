@@ -124,3 +124,9 @@ def test_a_population_learns_with_its_neighbours_and_not_with_strangers(tmp_path
     assert metrics["reward"] == pytest.approx(metrics["cross_play_neighbours"])
     assert metrics["cross_play_neighbours"] > metrics["cross_play_strangers"]
     assert len(baselines.load(tmp_path)) == 10 and (tmp_path / "pictures" / "cross_play.png").exists()
+
+
+def test_sb3s_dqn_learns_to_draw():
+    options = {"n_dots": 5, "message_length": 1, "n_test_patterns": 256, "curve_points": 1}
+    metrics = baselines.train("pattern-v0", "sb3-dqn", rounds=1200, **options).metrics
+    assert metrics["reward"] > max(metrics["blind_reward"], metrics["muted_reward"]) + 0.05

@@ -127,6 +127,6 @@ def test_a_population_learns_with_its_neighbours_and_not_with_strangers(tmp_path
 
 
 def test_sb3s_dqn_learns_to_draw():
-    options = {"n_dots": 5, "message_length": 1, "n_test_patterns": 256, "curve_points": 1}
+    options = {"n_dots": 10, "message_length": 2, "n_test_patterns": 256, "curve_points": 1}
     metrics = baselines.train("pattern-v0", "sb3-dqn", rounds=1200, **options).metrics
     assert metrics["reward"] > max(metrics["blind_reward"], metrics["muted_reward"]) + 0.05

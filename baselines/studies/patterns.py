@@ -23,6 +23,7 @@ from pattern_env.supply import Supply
 
 BUDGETS = [1, 2, 3, 4, 6]
 _PATTERNS = {"matched": True, "n_patterns": 8192}
+_BUDGET = "message_length_setting"  # Plain `message_length` is the metric.
 _CLASSES = ("compositional", "spectral")
 
 
@@ -66,7 +67,7 @@ def report_on(sweep: Sweep, options: PatternStudyOptions) -> Report:
     })  # fmt: skip
     scores = {
         budget: np.mean([_by_pattern(sweep.read_run(name).log()) for name in part.run], axis=0)
-        for budget, part in runs.groupby("message_length")
+        for budget, part in runs.groupby(_BUDGET)
     }
     _add_classes(report, runs, patterns, scores)
     _add_likelihoods(report, testing.patterns.values[: options.fitted], patterns, scores)
@@ -83,11 +84,11 @@ def _add_classes(report: Report, runs: pd.DataFrame, patterns: pd.DataFrame, sco
     for axes, (prefix, name) in zip(
         cells, {"score": "score", "gap_closed": "share of the gap closed"}.items(), strict=True
     ):
-        plot_means(axes, {kind: (runs.message_length, runs[f"{prefix}_{kind}"]) for kind in _CLASSES}, "tokens", name)
+        plot_means(axes, {kind: (runs[_BUDGET], runs[f"{prefix}_{kind}"]) for kind in _CLASSES}, "tokens", name)
     blind = ", ".join(f"{runs[f'blind_reward_{kind}'].mean():.3f} for {kind} patterns" for kind in _CLASSES)
     report.figure("classes", figure, f"Test scores by the length of the message. The blind score is {blind}.")
     rows = []
-    for budget, part in runs.groupby("message_length"):
+    for budget, part in runs.groupby(_BUDGET):
         over_seeds = mean_estimate(part.gap_closed_compositional - part.gap_closed_spectral)
         over_patterns = regress(patterns.assign(score=scores[budget]), "score", ["compositional", "blind"])[
             "compositional"

@@ -73,7 +73,7 @@ def test_each_verdict(value, p, sign, word):
 
 def test_the_pattern_study_compares_the_classes_at_each_budget(tmp_path):
     runs = baselines.reproduce("patterns", tmp_path, seeds=1, rounds=15_000, fitted=8, workers=1).results
-    assert runs.message_length.tolist() == [1, 2, 3, 4, 6] and runs.matched.all()
+    assert runs.message_length_setting.tolist() == [1, 2, 3, 4, 6] and runs.matched.all()
     assert (runs.score > runs.muted_reward + 0.1).all()
     page = (tmp_path / "report.html").read_text()
     assert all(f"{share:.3f}" in page for share in runs.gap_closed_spectral)

@@ -7,12 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from baselines.cli import main
 
 DATA = Path(__file__).parent / "data"
 
 os.environ.setdefault("MPLBACKEND", "agg")
+# Tests run side by side, where each library's own threads would only fight for the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+threadpool_limits(1)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

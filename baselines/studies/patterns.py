@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.stats import zscore
-from threadpoolctl import threadpool_limits
 
 from baselines.pattern.references import scores_of
 from baselines.reports.general import begin_report
@@ -108,9 +107,8 @@ def _add_classes(report: Report, runs: pd.DataFrame, patterns: pd.DataFrame, sco
 def _add_likelihoods(report: Report, values: Array, patterns: pd.DataFrame, scores: dict[int, Array]) -> None:
     report.heading("Does compositional likelihood predict which patterns are hard?")
     x = np.linspace(0, 1, values.shape[1])
-    with threadpool_limits(1):
-        grammar = [max(fit.log_likelihood for fit in gp.fit_grammar(x, y).values()) for y in values]
-        spectral = [gp.fit("spectral", x, y).log_likelihood for y in values]
+    grammar = [max(fit.log_likelihood for fit in gp.fit_grammar(x, y).values()) for y in values]
+    spectral = [gp.fit("spectral", x, y).log_likelihood for y in values]
     fitted = patterns[: len(values)].assign(grammar=zscore(grammar), mixture=zscore(spectral))
     rows = []
     for budget, score in scores.items():

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
 
 from netcomm_env.core.options import checked, look_up
 from pattern_env.gp.inputs import as_series
@@ -18,6 +20,8 @@ MAX_POINTS = 1000
 """The longest series that can be fitted: time grows with the cube of the length."""
 
 RESTARTS = 2
+
+_thread_pools = cache(ThreadpoolController)  # Finding the pools takes milliseconds.
 
 
 @dataclass(frozen=True)
@@ -70,4 +74,6 @@ def _fit_all(models: list[Model], x: ArrayLike, y: ArrayLike, restarts: int, see
         process = GaussianProcess(model.kernel(values, start, span, sd**2), sd * math.sqrt(values[-1]), mean)
         return Fit(model.name, process, process.log_likelihood(x, y), len(values), len(x))
 
-    return {model.name: in_data_units(model) for model in models}
+    # The matrices are small: more threads gain nothing, and on a busy machine they cost severalfold.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return {model.name: in_data_units(model) for model in models}

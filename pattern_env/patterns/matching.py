@@ -1,5 +1,6 @@
 """Sets in which neither class is simpler than the other."""
 
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -26,12 +27,16 @@ def matched_set(
 
     Partners differ in spectral entropy by at most 0.01. Of the 64 unused spectral patterns nearest in
     entropy, the partner is the one at the least wavelet distance. A compositional pattern with no partner
-    is left out. The two splits come from separate streams of `seed`.
+    is left out. The two splits come from separate streams of `seed`. Each process keeps its last few sets.
     """
     count, n_points = checked_size(count, n_points, paired=True)
     checked("count", count, int, high=32768)
     stream = Stream.TEST if checked("split", split, Literal["train", "test"]) == "test" else Stream.PATTERNS
-    seed = checked("seed", seed, int, low=0)
+    return _cached_set(count, n_points, checked("seed", seed, int, low=0), stream)
+
+
+@lru_cache(maxsize=4)
+def _cached_set(count: int, n_points: int, seed: int, stream: Stream) -> PatternSet:
     size = max(MIN_POOL, POOL_PER_PAIR * count // 2)
     compositional, spectral = (
         draw_class(kind, size, n_points, size // DRAWS_PER_KERNEL, generator(seed, stream, _BRANCH, kind))

@@ -5,6 +5,7 @@ from scipy import stats
 
 import baselines
 from baselines.reports.statistics import Estimate, mean_estimate, regress, verdict
+from baselines.studies import networks
 from baselines.studies.study import find_study
 from baselines.sweeps.definition import read_definition
 
@@ -25,7 +26,7 @@ def test_the_first_paper_is_1300_independent_runs():
     assert len({job.plan.env_options["edge_probability"] for job in written}) == 8
 
 
-def test_verdicts_come_from_the_runs(tmp_path, command):
+def test_verdicts_come_from_the_runs(tmp_path, command, monkeypatch):
     def verdicts(folder):
         table = pd.read_csv(folder / "regressions.csv").drop_duplicates(["claim", "estimator", "metric"])
         return table.set_index(["claim", "estimator", "metric"]).verdict
@@ -33,10 +34,9 @@ def test_verdicts_come_from_the_runs(tmp_path, command):
     dialects = ("Rings and small worlds keep dialects", "paper", "within_agent_divergence")
     baselines.reproduce("exp1", tmp_path / "learned", seeds=1, workers=1)
     assert verdicts(tmp_path / "learned")[dialects] == "replicates"
-    assert (
-        command("reproduce", "networks", "--out", tmp_path / "brief", "--seeds", 1, "--rounds", 400, "--workers", 1)[0]
-        == 0
-    )
+    monkeypatch.setattr(networks, "TENTHS", [0, 0.2, 0.4, 0.6, 0.9])  # A coarser grid, for speed.
+    brief = ["--out", tmp_path / "brief", "--seeds", 1, "--rounds", 400, "--workers", 1]
+    assert command("reproduce", "networks", "--as-written", *brief)[0] == 0
     assert verdicts(tmp_path / "brief")[dialects] != "replicates"
     assert len(list((tmp_path / "brief" / "figures").iterdir())) == 5
     assert (tmp_path / "brief" / "report.html").read_text().count('src="data:image/png') == 5

@@ -70,7 +70,7 @@ def test_a_sweep_can_grow_and_mends_cut_off_files_but_cannot_change(tmp_path):
 
 
 def test_a_killed_sweep_does_only_what_is_missing(tmp_path, command):
-    (tmp_path / "grid.toml").write_text('env = "ring-v0"\nseeds = 12\n[settings]\nrounds = 60000\n')
+    (tmp_path / "grid.toml").write_text('env = "ring-v0"\nseeds = 12\n[settings]\nrounds = 25000\n')
     flags = ["sweep", str(tmp_path / "grid.toml"), "--out", str(tmp_path / "out"), "--workers"]
     with subprocess.Popen([sys.executable, "-m", "baselines", *flags, "2"], stderr=subprocess.DEVNULL) as process:
         wait_until(lambda: len(stamps(tmp_path / "out")) >= 2)
@@ -80,7 +80,7 @@ def test_a_killed_sweep_does_only_what_is_missing(tmp_path, command):
     assert len(before) < 12
     assert command(*flags, 1)[0] == 0
     assert before.items() <= stamps(tmp_path / "out").items()
-    expected = [baselines.train("ring-v0", seed=seed, rounds=60_000).metrics["reward"] for seed in range(12)]
+    expected = [baselines.train("ring-v0", seed=seed, rounds=25_000).metrics["reward"] for seed in range(12)]
     assert baselines.read_sweep(tmp_path / "out").results.reward.tolist() == expected
 
 
@@ -158,7 +158,7 @@ def test_a_bad_sweep_file_is_refused_before_any_run(text, cause, tmp_path, refus
 
 def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(tmp_path):
     distributed = pytest.importorskip("distributed")
-    definition = {"env": "ring-v0", "seeds": 14, "settings": {"rounds": 60_000}}
+    definition = {"env": "ring-v0", "seeds": 14, "settings": {"rounds": 25_000}}
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=0, scheduler_kwargs={"dashboard": False}, **local) as cluster:
         start = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--no-nanny"]

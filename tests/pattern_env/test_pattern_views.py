@@ -48,7 +48,9 @@ def sampling(env, seed=0):
     return {agent: lambda _, agent=agent: env.action_space(agent).sample() for agent in env.possible_agents}
 
 
-@pytest.mark.parametrize(("id", "form"), [(id, {}) for id in IDS] + [("pattern-v0", form) for form in FORMS[1:]])
+@pytest.mark.parametrize(
+    ("id", "form"), [(id, {}) for id in IDS] + [("pattern-v0", {**form, "n_patterns": 256}) for form in FORMS[1:]]
+)
 def test_the_libraries_accept_each_view(id, form):
     with warnings.catch_warnings():
         warnings.simplefilter("error")

@@ -23,6 +23,9 @@ from netcomm_env.rules import IDLE, LISTENER, SPEAKER, Rules, Seats, observe, se
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_Fields = tuple[tuple[Any, ...], tuple[Array, ...]]
+"""The fields of `Rules` and of `Seats`."""
+
 
 class Table(Batch, TurnGame):
     """The game behind the AEC, Parallel and Gymnasium views.
@@ -67,6 +70,8 @@ class Table(Batch, TurnGame):
     def reset(self, seed: int | None) -> None:
         super().reset(seed)
         self._key = int(self.keys[0])
+        # Numba takes some microseconds to recognise a named tuple, on every call. Plain ones are quick.
+        self._fields: _Fields = tuple(self.rules), tuple(self.seats)
         self._partners = [-1] * len(self.names)
         self._successes = [0] * len(self.names)
         self._deal_from(0)
@@ -80,7 +85,7 @@ class Table(Batch, TurnGame):
     def observe(self, agent: int) -> Array:
         role = SPEAKER if agent == self.speaker else LISTENER if agent == self.acting else IDLE
         out = np.empty(self._size, np.float32)
-        _observe(out, self.rules, self.seats, agent, role, self.heard, self._key, self.round)
+        _observe(out, self._fields, agent, role, self.heard, self._key, self.round)
         return out
 
     @override
@@ -107,7 +112,7 @@ class Table(Batch, TurnGame):
             self.acting = self.listener
             return ()
         speaker, listener = self.speaker, self.listener
-        choice, speaker_reward, listener_reward = _settle(self.records, self.rules, self.seats, choice)
+        choice, speaker_reward, listener_reward = _settle(self.records, self._fields, choice)
         self.choices = (self.choices[SPEAKER], choice)
         matched = (choice - self.choices[SPEAKER]) % self.rules.n_actions == 0
         self._successes[speaker] = self._successes[listener] = int(matched)
@@ -170,7 +175,7 @@ class Table(Batch, TurnGame):
 
     def _speak(self, choice: int) -> int:
         pair = self.speaker, self.listener
-        choice, self.heard = _speak(self.records, self.rules, self.seats, pair, choice, self._key, self.round)
+        choice, self.heard = _speak(self.records, self._fields, pair, choice, self._key, self.round)
         return choice
 
     def _echo(self) -> Array:
@@ -210,21 +215,20 @@ class Table(Batch, TurnGame):
 
 
 @compiled
-def _observe(
-    out: Array, rules: Rules, seats: Seats, agent: int, role: int, heard: int, key: int, round_number: int
-) -> None:
-    observe(out, rules, seats, agent, role, heard, key, round_number)
+def _observe(out: Array, fields: _Fields, agent: int, role: int, heard: int, key: int, round_number: int) -> None:
+    observe(out, Rules(*fields[0]), Seats(*fields[1]), agent, role, heard, key, round_number)
 
 
 @compiled
 def _speak(
-    records: Array, rules: Rules, seats: Seats, pair: tuple[int, int], choice: int, key: int, round_number: int
+    records: Array, fields: _Fields, pair: tuple[int, int], choice: int, key: int, round_number: int
 ) -> tuple[int, int]:
     record = records[0]
     record["speaker"], record["listener"] = pair
-    return speak(record, rules, seats, choice, key, round_number), int(record["heard_message"])
+    choice = speak(record, Rules(*fields[0]), Seats(*fields[1]), choice, key, round_number)
+    return choice, int(record["heard_message"])
 
 
 @compiled
-def _settle(records: Array, rules: Rules, seats: Seats, choice: int) -> tuple[int, float, float]:
-    return settle(records[0], rules, seats, 0, choice)
+def _settle(records: Array, fields: _Fields, choice: int) -> tuple[int, float, float]:
+    return settle(records[0], Rules(*fields[0]), Seats(*fields[1]), 0, choice)

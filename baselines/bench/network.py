@@ -4,6 +4,7 @@ import multiprocessing
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -14,7 +15,7 @@ import netcomm_env
 from baselines.bench.timing import REPEATS, Row, best_seconds, micro, peak_gigabytes, yardstick, yardstick_seconds
 from baselines.training import train
 
-_STEPS = 50_000
+_STEPS, _TURNS = 20_000, 10
 
 
 def training_seconds(id: str, rounds: int, repeats: int = REPEATS, **options: Any) -> float:
@@ -28,16 +29,21 @@ def training_seconds(id: str, rounds: int, repeats: int = REPEATS, **options: An
     return best_seconds(run, repeats) / rounds
 
 
-def step_seconds(env: Any) -> float:
-    """Return the CPU time of one `last` and `step`."""
+def step_seconds(*envs: Any) -> list[float]:
+    """Return the CPU time of one `last` and `step` in each environment.
 
-    def run() -> None:
+    They take short turns, so that a spell of other load on the machine falls on all alike.
+    """
+
+    def run(env: Any) -> None:
         for _ in env.agent_iter(_STEPS):
             env.last()
             env.step(1)
 
-    env.reset(seed=0)
-    return best_seconds(run) / _STEPS
+    for env in envs:
+        env.reset(seed=0)
+    turns = [[best_seconds(partial(run, env), repeats=1) for env in envs] for _ in range(_TURNS)]
+    return [min(seconds) / _STEPS for seconds in zip(*turns, strict=True)]
 
 
 def fused() -> Iterator[Row]:
@@ -50,10 +56,12 @@ def aec() -> Iterator[Row]:
     """Time AEC steps against PettingZoo's simplest game."""
     if find_spec("pygame") is None:
         raise ModuleNotFoundError("PettingZoo's rps_v2 needs pygame-ce: pip install pygame-ce")
-    ours = step_seconds(netcomm_env.make("ring-v0", max_cycles=10**9))
-    peer = step_seconds(pettingzoo.make("aec", "classic/rps-v2", max_cycles=10**9))
+    ours, peer, large = step_seconds(
+        netcomm_env.make("ring-v0", max_cycles=10**9),
+        pettingzoo.make("aec", "classic/rps-v2", max_cycles=10**9),
+        netcomm_env.make("ring-v0", n_agents=10_000, max_cycles=10**9),
+    )
     yield Row("AEC step, speed", micro(ours, "step"), f"rps_v2, {micro(peer, 'step')}", peer / ours, 2)
-    large = step_seconds(netcomm_env.make("ring-v0", n_agents=10_000, max_cycles=10**9))
     yield Row(
         "AEC step with 10,000 agents, cost",
         micro(large, "step"),

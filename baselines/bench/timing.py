@@ -29,7 +29,7 @@ class Row(NamedTuple):
 def best_seconds(
     work: Callable[[], object], repeats: int = REPEATS, clock: Callable[[], float] = time.process_time
 ) -> float:
-    """Return the least CPU time of several runs of `work`. Other load on a machine only ever adds to it."""
+    """Return the least time on `clock` of several runs of `work`. Other load on a machine only ever adds to it."""
 
     def once() -> float:
         start = clock()

@@ -1,4 +1,4 @@
-"""Learners, sweeps and studies for both games."""
+"""Learners, sweeps and studies for every game."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,12 +6,29 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from baselines.agent import Agent, Seat
     from baselines.runs.folder import Run, read_run
-    from baselines.studies.study import reproduce
+    from baselines.runs.learner import register_learner
+    from baselines.runs.measuring import Progress
+    from baselines.studies.study import Study, register_study, reproduce
     from baselines.sweeps.results import Sweep, read_sweep
     from baselines.sweeps.running import sweep
     from baselines.training import load, train
 
-__all__ = ["Agent", "Run", "Seat", "Sweep", "load", "read_run", "read_sweep", "reproduce", "sweep", "train"]
+__all__ = [
+    "Agent",
+    "Progress",
+    "Run",
+    "Seat",
+    "Study",
+    "Sweep",
+    "load",
+    "read_run",
+    "read_sweep",
+    "register_learner",
+    "register_study",
+    "reproduce",
+    "sweep",
+    "train",
+]
 
 # Imported on first use, so that `netcomm --help` does not wait for NumPy and Numba.
 _HOMES = {
@@ -23,6 +40,10 @@ _HOMES = {
     "read_sweep": "sweeps.results",
     "sweep": "sweeps.running",
     "reproduce": "studies.study",
+    "register_learner": "runs.learner",
+    "Progress": "runs.measuring",
+    "Study": "studies.study",
+    "register_study": "studies.study",
     "load": "training",
     "train": "training",
 }

@@ -1,8 +1,10 @@
 """The interface between a learner and the training loop."""
 
+import random
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -11,17 +13,19 @@ import numpy as np
 from netcomm_env import Transition
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
-from netcomm_env.core.game import Space
+from netcomm_env.core.spaces import Space
 from netcomm_env.core.streams import Stream
 
 
 @runtime_checkable
 class Agent(Protocol):
-    """One agent's learner. Two methods are enough; three optional members add to what a run can do.
+    """One agent's learner. Two methods are enough; these optional members add to what a run can do.
 
     - `explore`, a bool that the loop turns off for frozen play. Without it there are no `greedy_` metrics.
     - `state()`, which returns a dict of NumPy arrays, and `restore(state)`. Without them a run cannot
       be loaded, and `resume` starts it again.
+    - `start_episode()`, called before the agent's first turn of each episode, to clear a recurrent state.
+    - `diagnostics()`, which returns a dict of numbers, such as its loss. Their means get curves.
     """
 
     def act(self, observation: Any) -> Any:
@@ -67,6 +71,8 @@ class Seat:
     """This agent's own, if the run sets one. The factory gets it as its `learning_rate`."""
     frozen: bool = False
     """Whether the loop has stopped calling `learn`."""
+    roles: tuple[str, ...] = ()
+    """The role that this agent plays, or both."""
 
 
 def agent_generator(seed: int, number: int, generation: int = 0) -> np.random.Generator:
@@ -141,3 +147,19 @@ def greedily(agents: Mapping[str, Any]) -> Iterator[None]:
     finally:
         for agent, explore in before:
             agent.explore = explore
+
+
+@contextmanager
+def global_generators_kept() -> Iterator[None]:
+    """Put the global generators of Python, NumPy and PyTorch back afterwards."""
+    python_state, numpy_state, torch = random.getstate(), np.random.get_state(), sys.modules.get("torch")  # noqa: NPY002
+    try:
+        with (
+            torch.random.fork_rng(range(torch.cuda.device_count() * torch.cuda.is_initialized()))
+            if torch
+            else nullcontext()
+        ):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002

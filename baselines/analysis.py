@@ -8,21 +8,20 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 import numpy as np
 
-from baselines.families import family_of
-from baselines.network.algorithms import NETWORK
 from baselines.runs import folder as layout
 from baselines.runs.files import DamagedFile, read_json
 from baselines.runs.folder import GRAPH
-from netcomm_env.config import GameOptions
+from netcomm_env import registry
 from netcomm_env.core.arrays import Array
+from netcomm_env.core.graphs import graph_from_dict
 from netcomm_env.files.graph_files import read_graph
 from netcomm_env.files.round_files import read_rounds
-from netcomm_env.graphs import graph_from_dict
-from netcomm_env.metrics.columns import BadRound, as_log, natural_key
-from netcomm_env.metrics.estimators import Analysis, MetricOptions
-from netcomm_env.metrics.sampling import sampling_notes
-from netcomm_env.metrics.tally import Log
-from netcomm_env.pictures import population_pictures
+from netcomm_env.games.coordination import Coordination, CoordinationEvaluation
+from netcomm_env.games.coordination.metrics.columns import BadRound, as_log, natural_key
+from netcomm_env.games.coordination.metrics.estimators import Analysis, MetricOptions
+from netcomm_env.games.coordination.metrics.sampling import sampling_notes
+from netcomm_env.games.coordination.metrics.tally import Log
+from netcomm_env.games.coordination.pictures import population_pictures
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,14 +37,18 @@ class Findings:
     settings: dict[str, int] = field(default_factory=dict)
     """The sizes and window behind the metrics. Empty for a stored summary."""
     pictures: dict[str, "Figure"] = field(default_factory=dict)
+    variants: tuple[str, ...] = CoordinationEvaluation.variants
 
 
 def analyze_run(folder: Path, *, window: int | None = None) -> Findings:
     """Measure a run's log again, or return its stored summary if it kept no log or no graph."""
     run = layout.read_run(folder)
-    if family_of(run.config["env"]) is not NETWORK:
+    entry = registry.entries().get(run.config["env"])
+    if entry is None or entry.game is not Coordination:
         if window is not None:
-            raise ValueError(f"the run in {folder} is scored on a whole test set, and has no window: leave it out")
+            raise ValueError(
+                f"the run in {folder} is not of the coordination game, so it cannot be measured with another window"
+            )
         return Findings(run.metrics, [*run.summary.get("notes", []), "This is the stored summary."])
     if absent := [name for name in (layout.LOG, GRAPH) if not (folder / name).exists()]:
         if window is not None:
@@ -66,8 +69,8 @@ def analyze_csv(
     path: Path,
     *,
     window: int = MetricOptions.window,
-    n_messages: int = GameOptions.n_messages,
-    n_actions: int = GameOptions.n_actions,
+    n_messages: int = Coordination.n_messages,
+    n_actions: int = Coordination.n_actions,
     graph: Path | None = None,
     graph_header: bool | None = None,
 ) -> Findings:
@@ -119,8 +122,8 @@ def _match_agents(agents: list[Any], graph: nx.Graph, path: Path) -> tuple[nx.Gr
 
 
 def _measure(log: Log, graph: nx.Graph, window: int, notes: list[str]) -> Findings:
-    paper = Analysis(log, MetricOptions("paper", window))
-    published = Analysis(log, MetricOptions("published", window)).metrics()
+    paper = Analysis(log, MetricOptions(window, "paper"))
+    published = Analysis(log, MetricOptions(window, "published")).metrics()
     sizes = {"n_agents": log.n_agents, "n_messages": log.n_messages, "n_actions": log.n_actions}
     return Findings(
         metrics=paper.metrics() | {f"published_{name}": value for name, value in published.items()},

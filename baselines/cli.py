@@ -1,11 +1,13 @@
 """The `netcomm` command. A subcommand's code is imported only when it is run."""
 
 import argparse
+import io
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
+from types import FrameType
 from typing import Any, NoReturn
 
 COMMANDS = {
@@ -17,6 +19,21 @@ COMMANDS = {
     "describe": "Give the structure of your own series, and describe it in English.",
     "bench": "Measure each speed against a peer.",
 }
+_PACKAGES = ("baselines", "netcomm_env", "pattern_env")
+_LIBRARIES = (
+    "distributed",
+    "filelock",
+    "matplotlib",
+    "networkx",
+    "numpy",
+    "pandas",
+    "PIL",
+    "rich",
+    "safetensors",
+    "scipy",
+    "torch",
+    "tornado",
+)
 
 
 class Parser(argparse.ArgumentParser):
@@ -35,6 +52,9 @@ class Parser(argparse.ArgumentParser):
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status: 2 for bad input, 130 if interrupted."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A pipe's encoding may lack ε or a user's letters.
+            stream.reconfigure(errors="backslashreplace")
     try:
         if not arguments or arguments[0] not in COMMANDS:
             return _without_command(arguments)
@@ -77,10 +97,29 @@ def _without_command(arguments: list[str]) -> int:
 
 
 def _is_bad_input(error: BaseException) -> bool:
-    """Tell a refusal from a fault in a user's own learner, whose traceback they need."""
+    """Tell a refusal from a fault in a user's own code, whose traceback they need."""
     import traceback
 
-    if isinstance(error, OSError):
-        return True
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    return frame.f_globals.get("__name__", "").split(".")[0] in ("baselines", "netcomm_env", "pattern_env")
+    from netcomm_env.core.options import UnknownOption
+
+    if isinstance(error, TypeError) and not isinstance(error, UnknownOption):
+        return False  # Such as a call of a user's method with other arguments than it takes.
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if error.__cause__ and _passed_through_users_code(
+        frame for frame, _ in traceback.walk_tb(error.__cause__.__traceback__)
+    ):
+        return False
+    return not _passed_through_users_code(frames) and (isinstance(error, OSError) or _package(frames[-1]) in _PACKAGES)
+
+
+def _passed_through_users_code(frames: Iterable[FrameType]) -> bool:
+    """Return whether a frame is neither netcomm's, nor Python's, nor that of a library that netcomm is built on."""
+    return any(
+        _package(frame) not in {*_PACKAGES, *_LIBRARIES, *sys.stdlib_module_names}
+        for frame in frames
+        if not frame.f_code.co_filename.startswith("<")
+    )
+
+
+def _package(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__", "")).partition(".")[0]

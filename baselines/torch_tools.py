@@ -1,14 +1,13 @@
 """What the PyTorch learners share: devices, isolation from global state, and checkpoints as arrays."""
 
-import random
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from baselines.agent import global_generators_kept
 from netcomm_env.core.arrays import Array
 
 _ONE_AT_A_TIME = threading.RLock()  # A Dask worker runs its tasks on threads, which share the global generators.
@@ -22,15 +21,13 @@ def isolated() -> Iterator[None]:
     SB3 reseeds the global generators, which are the caller's.
     """
     with _ONE_AT_A_TIME:
-        threads, python_state, numpy_state = torch.get_num_threads(), random.getstate(), np.random.get_state()  # noqa: NPY002
+        threads = torch.get_num_threads()
         try:
-            with torch.random.fork_rng(devices=[]), threadpool_limits(1):
+            with global_generators_kept(), threadpool_limits(1):
                 torch.set_num_threads(1)
                 yield
         finally:
             torch.set_num_threads(threads)
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)  # noqa: NPY002
 
 
 def checked_device(name: str) -> torch.device:

@@ -2,19 +2,20 @@
 
 import os
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from baselines.agent import Agent, restore_population, stop_exploring
 from baselines.runs import folder as layout
 from baselines.runs.encoding import CODE
-from baselines.runs.files import DamagedFile, contents, locked, read_arrays
+from baselines.runs.files import DamagedFile, contents, locked, read_arrays, write_json
 from baselines.runs.folder import Run, first_difference, read_config, read_run
-from baselines.runs.loop import KEEPABLE, execute
-from baselines.runs.plan import Algo, Plan, make_plan
+from baselines.runs.learner import Ability, Algo
+from baselines.runs.loop import KEEPABLE, execute, isolation
+from baselines.runs.plan import Plan, make_plan
 from baselines.runs.progress import progress_bar
+from netcomm_env import registry
 from netcomm_env.core.options import unknown
 
 DEFAULT_ALGO = "dqn"
@@ -30,23 +31,36 @@ def train(
     resume: bool = False,
     keep: Collection[str] = DEFAULT_KEEP,
     progress: bool = False,
+    callback: Callable[..., Any] | str | None = None,
+    wrapper: Callable[..., Any] | str | None = None,
+    algos: Mapping[Any, Any] | None = None,
+    start_from: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Run:
     """Train agents on the environment `id`, and return the run.
 
     Args:
-        id: An environment, such as "ring-v0".
+        id: An environment, such as "ring-v0", or "module:ID" for a game of your own.
         algo: A baseline's name ("dqn" by default), or a factory: a function of a `Seat` that returns an
             `Agent`. Its further parameters become options.
         seed: The source of all randomness; 0 by default.
         out: A new or empty folder for the run. Without it nothing is written.
         resume: Go on with the run in `out`, if there is one. Options left out are taken from it.
+            With more `rounds`, a finished run goes on too.
         keep: What to write beside settings, summary, curves and weights: any of "log", "checkpoint",
             "pictures", "csv" and "animation".
         progress: Show a progress bar.
+        callback: A function of a `Progress`, called at each curve point and at the end. The dict of numbers
+            that it returns joins the metrics.
+        wrapper: A function from the AEC environment to a wrapped one, which training and all tests then see.
+        algos: Other learners for some seats, such as `{"agent_3": "random"}`: a name, a factory, or a table
+            of `algo` and its options.
+        start_from: The folder of a finished run with the same seats, whose agents this one begins with.
         **options: Any option of the environment, the learner or the run, as `netcomm list ID` shows.
     """
     keep = checked_keep(keep)
+    named = {"callback": callback, "wrapper": wrapper, "algos": algos, "start_from": start_from}
+    options |= {name: value for name, value in named.items() if value is not None}
     folder = None if out is None else Path(out)
     if resume and folder is None:
         raise ValueError("resume needs `out`, the folder of the run to go on with")
@@ -61,6 +75,7 @@ def train(
             return execute(plan, None, keep, watcher)
         with locked(folder):
             _check_free(folder, plan, resume)
+            extend(folder, plan)
             if (run := finished_run(folder)) is None:
                 return execute(plan, folder, keep, watcher)
     if "csv" in keep and not (folder / layout.CSV_LOG).exists():
@@ -68,11 +83,18 @@ def train(
     return run
 
 
-def load(folder: str | os.PathLike[str], algo: Algo | None = None) -> dict[str, Agent]:
+def load(
+    folder: str | os.PathLike[str],
+    algo: Algo | None = None,
+    *,
+    algos: Mapping[Any, Any] | None = None,
+    wrapper: Callable[..., Any] | None = None,
+) -> dict[str, Agent]:
     """Return the trained agents in a run folder by name, with exploration off.
 
     They are ordinary policies: `netcomm_env.play(env, load(folder))`. For a run of your own agents,
-    pass their factory as `algo`: a folder never causes code to be imported.
+    pass their factory as `algo`: a folder never causes code to be imported. Likewise give a run's `wrapper`
+    again, and its `algos` if they hold factories.
     """
     folder = Path(folder)
     run = read_run(folder)
@@ -81,20 +103,27 @@ def load(folder: str | os.PathLike[str], algo: Algo | None = None) -> dict[str, 
     stored = run.config
     if algo is None and ":" in stored["algo"]:
         raise ValueError(f"{folder} holds your own agents: pass their factory, {stored['algo']}, as `algo`")
-    # A sampler or a reward of the user's has no part in what a trained agent does.
-    settings = _restorable(stored["settings"])
+    # A sampler, a reward or a callback of the user's has no part in what a trained agent does.
+    settings = {name: value for name, value in _restorable(stored["settings"]).items() if name != "start_from"}
+    for name, given in {"algos": algos, "wrapper": wrapper}.items():
+        if given is not None:
+            settings[name] = given
+        elif name in stored["settings"] and name not in settings:
+            raise ValueError(
+                f"the run in {folder} had {name} of your own, which a folder cannot hold: pass `{name}` again"
+            )
     if algo is None:
         settings.pop("device", None)  # Trained on a GPU, a baseline loads anywhere.
     plan = make_plan(stored["env"], algo or stored["algo"], stored["seed"], settings)
-    for name in plan.learner.names():
+    for name in plan.options.names():
         if _holds_code(used := stored["settings"].get(name)) and used != plan.record["settings"][name]:
             raise ValueError(
                 f"the agents in {folder} had a value of {name} that a folder cannot hold: "
                 f"pass functools.partial(factory, {name}=...) as `algo`"
             )
     agents: dict[str, Agent] = {}
-    with plan.algorithm.trainer_class(plan.learner).isolation():
-        for seat in resolve_name(plan.family.seats)(plan, agents):
+    with isolation(plan):
+        for seat in plan.seats(agents):
             agents[seat.name] = plan.make_agent(seat)
     restore_population(agents, read_arrays(folder / layout.WEIGHTS))
     stop_exploring(agents)
@@ -120,7 +149,7 @@ def finished_run(folder: Path) -> Run | None:
 
 def stored_plan(folder: Path, id: str, algo: Algo | None, seed: int | None, options: Mapping[str, Any]) -> Plan:
     """Return the plan of the run in `folder`, with whatever was given in place of what is stored."""
-    stored = read_config(folder)
+    stored, id = read_config(folder), registry.find(id)[0]
     if stored["env"] != id or (isinstance(algo, str) and algo != stored["algo"] and ":" not in algo):
         return make_plan(id, algo or DEFAULT_ALGO, 0 if seed is None else seed, options)
     if algo is None and ":" in stored["algo"]:
@@ -129,6 +158,26 @@ def stored_plan(folder: Path, id: str, algo: Algo | None, seed: int | None, opti
     if "max_cycles" in options:
         del settings["rounds"]
     return make_plan(id, algo or stored["algo"], stored["seed"] if seed is None else seed, settings | dict(options))
+
+
+def extend(folder: Path, plan: Plan) -> None:
+    """If `folder` holds a shorter run of `plan`, mark it as an unfinished one of the full length."""
+    if not (folder / layout.CONFIG).exists() or (longer := _lengthened(stored := read_config(folder), plan)) is stored:
+        return
+    if (folder / layout.SUMMARY).exists() and not (folder / layout.CHECKPOINT).exists():
+        warnings.warn(f"{folder} has no checkpoint, so the longer run starts again from round 0", stacklevel=3)
+    (folder / layout.SUMMARY).unlink(missing_ok=True)  # First, so that no kill leaves a short run that passes for long.
+    write_json(folder / layout.CONFIG, longer)
+
+
+def _lengthened(stored: dict[str, Any], plan: Plan) -> dict[str, Any]:
+    """Return the record of a run as it would be with the plan's greater length, or else `stored` itself."""
+    before = stored["settings"].get("rounds", plan.rounds)
+    longer = {**stored, "settings": {**stored["settings"], "rounds": plan.rounds}}
+    if before >= plan.rounds or first_difference(longer, plan.record):
+        return stored
+    plan.require(Ability.LONGER_RUNS)
+    return {**longer, "extended_from": [*stored.get("extended_from", []), before]}
 
 
 def _restorable(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -148,5 +197,5 @@ def _check_free(folder: Path, plan: Plan, resume: bool) -> None:
         raise ValueError(f"{folder} is not empty, and nothing is overwritten: choose a new or empty folder")
     if not resume:
         raise ValueError(f"{folder} already holds a run: choose another folder, or go on with it using --resume")
-    if difference := first_difference(read_config(folder), plan.record):
+    if difference := first_difference(_lengthened(read_config(folder), plan), plan.record):
         raise ValueError(f"{folder} holds another run ({difference}): resume it unchanged, or choose another")

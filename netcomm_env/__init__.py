@@ -1,28 +1,48 @@
-"""Speakers and listeners on a social network learn to coordinate (Dubova, Moskvichev and Goldstone, 2020)."""
+"""Games in which communication emerges, on any social network, as PettingZoo and Gymnasium environments."""
 
 from netcomm_env import metrics, policies, wrappers
-from netcomm_env.core.game import Transition
-from netcomm_env.core.registry import register as _register
+from netcomm_env.checking import check_game
+from netcomm_env.config import Config
+from netcomm_env.core.options import option
+from netcomm_env.evaluation.base import Evaluation, Findings
+from netcomm_env.evaluation.frozen import FrozenAgents, History
+from netcomm_env.evaluation.policies import probe
+from netcomm_env.evaluation.probing import Prober
 from netcomm_env.factories import make, make_gym, make_parallel, make_sb3, make_vec
 from netcomm_env.files.graph_files import read_graph
-from netcomm_env.frozen_play import probe
-from netcomm_env.playing import play
-from netcomm_env.topology import TOPOLOGIES as _TOPOLOGIES
+from netcomm_env.game import Game
+from netcomm_env.games import coordination as _  # noqa: F401  (It registers its IDs.)
+from netcomm_env.registry import register, register_topology
+from netcomm_env.rounds import Memory, Rounds, Scene
+from netcomm_env.society.topology import Generated as Topology
+from netcomm_env.views.playing import Transition, play
 
 __all__ = [
+    "Config",
+    "Evaluation",
+    "Findings",
+    "FrozenAgents",
+    "Game",
+    "History",
+    "Memory",
+    "Prober",
+    "Rounds",
+    "Scene",
+    "Topology",
     "Transition",
+    "check_game",
     "make",
     "make_gym",
     "make_parallel",
     "make_sb3",
     "make_vec",
     "metrics",
+    "option",
     "play",
     "policies",
     "probe",
     "read_graph",
+    "register",
+    "register_topology",
     "wrappers",
 ]
-
-for _id in _TOPOLOGIES:
-    _register(_id, __name__)

@@ -1,101 +1,19 @@
-"""Stable-Baselines3 support. Importing this module loads SB3 and PyTorch."""
+"""Metrics for Stable-Baselines3. Importing this module loads SB3 and PyTorch."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
-from supersuit import pettingzoo_env_to_vec_env_v1
-from supersuit.vector import ConcatVecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from typing_extensions import override
 
-from netcomm_env.core.arrays import Array, means
-from netcomm_env.core.game import Game
-from netcomm_env.core.monitor import Monitor
-from netcomm_env.core.monitored import Monitored, games_behind
+from netcomm_env.core.arrays import means
 from netcomm_env.core.options import checked
-from netcomm_env.core.parallel import ParallelView
+from netcomm_env.evaluation.monitor import Monitor, Monitored, simulations_behind
+from netcomm_env.views.sb3 import SB3View
 
 __all__ = ["MetricsCallback"]
-
-
-class SuperSuitVecEnv(VecEnv):
-    """SuperSuit's vector of Parallel games, with a row for each agent of each game, as SB3 expects it.
-
-    SuperSuit's own SB3 class cannot be seeded, has no `get_attr`, and does not report truncation.
-    """
-
-    def __init__(self, copies: Sequence[ParallelView], seed: int | None) -> None:
-        self.copies = copies
-        self._next_seed = seed
-        self._suit = ConcatVecEnv([lambda copy=copy: pettingzoo_env_to_vec_env_v1(copy) for copy in copies])
-        super().__init__(self._suit.num_envs, self._suit.observation_space, self._suit.action_space)
-
-    @property
-    def games(self) -> list[Game]:
-        """The games behind this view, where wrappers attach."""
-        return [copy.game for copy in self.copies]
-
-    @override
-    def seed(self, seed: int | None = None) -> list[int | None]:
-        self._next_seed = seed
-        return [None if seed is None else seed + self._copy_number(row) for row in range(self.num_envs)]
-
-    @override
-    def reset(self) -> Array:
-        observations, self.reset_infos = self._suit.reset(seed=self._next_seed)
-        self._next_seed = None
-        return np.asarray(observations)
-
-    @override
-    def step_async(self, actions: Array) -> None:
-        self._suit.step_async(actions)
-
-    @override
-    def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, terminated, truncated, infos = self._suit.step_wait()
-        for info, cut_short in zip(infos, (truncated > terminated).tolist(), strict=True):
-            info["TimeLimit.truncated"] = cut_short
-        return observations, rewards, (terminated | truncated).astype(bool), infos
-
-    @override
-    def close(self) -> None:
-        self._suit.close()
-
-    @override
-    def get_images(self) -> list[Array | None]:
-        return [copy.render() for copy in self.copies]
-
-    @override
-    def render(self, mode: str | None = None) -> Any:
-        return super().render(mode) if self.render_mode == "rgb_array" else self.copies[0].render()
-
-    @override
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self.copies[number], attr_name) for number in self._copy_numbers(indices)]
-
-    @override
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        for number in self._copy_numbers(indices):
-            setattr(self.copies[number], attr_name, value)
-
-    @override
-    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
-        numbers = self._copy_numbers(indices)
-        results = {number: getattr(self.copies[number], method_name)(*args, **kwargs) for number in set(numbers)}
-        return [results[number] for number in numbers]
-
-    @override
-    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
-
-    def _copy_number(self, row: int) -> int:
-        return row * len(self.copies) // self.num_envs
-
-    def _copy_numbers(self, indices: VecEnvIndices) -> list[int]:
-        return [self._copy_number(row) for row in self._get_indices(indices)]
 
 
 class MonitoredVecEnv(Monitored, VecEnvWrapper):
@@ -106,8 +24,15 @@ class MonitoredVecEnv(Monitored, VecEnvWrapper):
         return self.venv.reset()
 
     @override
+    def step_async(self, actions: Any) -> None:
+        self.monitor.before_step()
+        self.venv.step_async(actions)
+
+    @override
     def step_wait(self) -> VecEnvStepReturn:
-        return self.venv.step_wait()
+        result = self.venv.step_wait()
+        self.monitor.after_step(np.split(result[1], len(self.monitor.recorders)))
+        return result
 
 
 class MetricsCallback(BaseCallback):
@@ -130,8 +55,8 @@ class MetricsCallback(BaseCallback):
         if env is self._watched:
             return
         self._watched, self._monitor = env, None
-        if isinstance(env, DummyVecEnv | SuperSuitVecEnv):
-            self._monitor = Monitor(games_behind(env), **self._options)
+        if isinstance(env, DummyVecEnv | SB3View):
+            self._monitor = Monitor(simulations_behind(env), **self._options)
         elif not env.has_attr("metrics"):
             raise ValueError("the games run in other processes: wrap each environment in RecordMetrics")
 

@@ -1,21 +1,28 @@
-"""Wrappers that measure any algorithm, on any view of either game."""
+"""Wrappers that measure any algorithm, on any view of any game."""
 
 import os
 from typing import Any
 
-from netcomm_env.core.monitor import Monitor, TensorBoardMonitor
-from netcomm_env.core.monitored import games_behind, monitored
+import gymnasium
+from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils import BaseParallelWrapper, BaseWrapper
+
+from netcomm_env.evaluation.frozen import is_wrapped
+from netcomm_env.evaluation.monitor import Monitor, Monitored, TensorBoardMonitor, simulations_behind
 
 __all__ = ["RecordMetrics", "TensorBoard"]
 
 
-def RecordMetrics(env: Any, **options: Any) -> Any:
-    """Wrap `env` so that it keeps every round, and gives `.metrics()` and `.log` at any time.
+def RecordMetrics(env: Any, *, clear_on_seed: bool | None = None, **options: Any) -> Any:
+    """Wrap `env` so that it keeps every round, and gives `.metrics()`, `.summary()` and `.log` at any time.
 
-    A seeded reset clears the record. An unseeded one keeps it, so metrics outlive automatic resets.
-    `options` go to the game's `metrics.evaluate`: `window`, and for the networked game `estimator`.
+    The rewards are those that come out of `env`, after its own wrappers. An unseeded reset keeps the record,
+    so metrics outlive automatic resets. A seeded one clears it, with a warning if rounds are lost unmeasured;
+    `clear_on_seed=False` keeps them. `options` are `window`, and for the coordination game `estimator`.
     """
-    return monitored(env, Monitor(games_behind(env), **options))
+    return _monitored(
+        env, Monitor(simulations_behind(env), wrapped=_has_wrappers(env), clear_on_seed=clear_on_seed, **options)
+    )
 
 
 def TensorBoard(env: Any, log_dir: str | os.PathLike[str], *, every: int = 1000, **options: Any) -> Any:
@@ -23,4 +30,77 @@ def TensorBoard(env: Any, log_dir: str | os.PathLike[str], *, every: int = 1000,
 
     On a vector view the curves are means over the games. `close()` adds the pictures.
     """
-    return monitored(env, TensorBoardMonitor(games_behind(env), log_dir, every, **options))
+    return _monitored(
+        env, TensorBoardMonitor(simulations_behind(env), log_dir, every, wrapped=_has_wrappers(env), **options)
+    )
+
+
+def _has_wrappers(env: Any) -> bool:
+    return is_wrapped(env) or any(map(is_wrapped, vars(env.unwrapped).get("envs", ())))
+
+
+def _monitored(env: Any, monitor: Monitor) -> Any:
+    """Return `env` in the wrapper of its own kind, so that it still passes for what it was."""
+    wrapper: Monitored
+    if isinstance(env, AECEnv):
+        wrapper = _MonitoredAEC(env)
+    elif isinstance(env, ParallelEnv):
+        wrapper = _MonitoredParallel(env)
+    elif isinstance(env, gymnasium.Env):
+        wrapper = _MonitoredGym(env)
+    elif isinstance(env, gymnasium.vector.VectorEnv):
+        wrapper = _MonitoredVector(env)
+    else:
+        from netcomm_env.sb3 import MonitoredVecEnv
+
+        wrapper = MonitoredVecEnv(env)
+    wrapper.monitor = monitor
+    return wrapper
+
+
+class _Stepped(Monitored):
+    env: Any
+
+    def step(self, action: Any) -> Any:
+        if not (self.monitor and self.monitor.wrapped):  # A copy that is made for a probe has no monitor.
+            return self.env.step(action)
+        self.monitor.before_step()
+        result = self.env.step(action)
+        self.monitor.after_step(self._rewards(result))
+        return result
+
+    def _rewards(self, result: Any) -> Any:
+        """Return a step's rewards, with an entry for each simulation."""
+        return [result[1]]
+
+
+class _MonitoredPettingZoo(_Stepped):
+    # PettingZoo's wrappers read attributes through to the environment, but do not write them through.
+    @property
+    def max_cycles(self) -> Any:
+        return self.env.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, rounds: int) -> None:
+        self.env.max_cycles = rounds
+
+    def render(self, *_: Any) -> Any:
+        return self.env.render()
+
+
+class _MonitoredAEC(_MonitoredPettingZoo, BaseWrapper):  # type: ignore[misc]
+    def _rewards(self, result: Any) -> Any:
+        return [self.env.rewards]
+
+
+class _MonitoredParallel(_MonitoredPettingZoo, BaseParallelWrapper):  # type: ignore[misc]
+    pass
+
+
+class _MonitoredGym(_Stepped, gymnasium.Wrapper[Any, Any, Any, Any]):
+    pass
+
+
+class _MonitoredVector(_Stepped, gymnasium.vector.VectorWrapper):
+    def _rewards(self, result: Any) -> Any:
+        return result[1].reshape(len(self.monitor.recorders), -1)

@@ -1,11 +1,9 @@
 """One agent describes a curve and another redraws it (Schulz, Quiroga and Gershman)."""
 
-from netcomm_env.core.game import Transition
-from netcomm_env.core.registry import register as _register
-from pattern_env import gp, humans, language, metrics, patterns, policies, rewards, wrappers
-from pattern_env.config import SUMMARIES as _SUMMARIES
-from pattern_env.factories import make, make_gym, make_parallel, make_vec
-from pattern_env.playing import play
+from netcomm_env import Transition, make, make_gym, make_parallel, make_vec, play
+from netcomm_env import register as _register
+from pattern_env import evaluation as _  # noqa: F401  (It binds itself to the game.)
+from pattern_env import game, gp, humans, language, metrics, patterns, policies, rewards, wrappers
 
 __all__ = [
     "Transition",
@@ -24,5 +22,6 @@ __all__ = [
     "wrappers",
 ]
 
-for _id in _SUMMARIES:
-    _register(_id, __name__)
+_register("pattern", game.Patterns)
+_register("compositional", game.CompositionalPatterns, on_graphs=False)
+_register("spectral", game.SpectralPatterns, on_graphs=False)

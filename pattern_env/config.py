@@ -1,32 +1,25 @@
 """The options of the pattern game."""
 
 import os
-from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 from typing_extensions import override
 
-from netcomm_env.config import MeetingOptions
-from netcomm_env.core.options import Options, look_up, option, refuse_unknown, unknown
-from netcomm_env.topology import TOPOLOGIES, Topology
+from netcomm_env import Config, Game, option
+from netcomm_env.core.options import unknown
 from pattern_env import rewards
 from pattern_env.patterns import PatternSet, from_series, read_series
 
 Kind = Literal["mixed", "compositional", "spectral"]
 MIN_FREE_DOTS = 5
 
-KINDS: dict[str, Kind] = {"pattern-v0": "mixed", "compositional-v0": "compositional", "spectral-v0": "spectral"}
-SUMMARIES = {
-    "pattern-v0": "Half compositional patterns, half spectral.",
-    "compositional-v0": "Patterns from the grammar of lines, waves and smooth curves.",
-    "spectral-v0": "Patterns from spectral mixtures.",
-    **{f"pattern-{id}": f"pattern-v0, played by a population on the graph of {id}." for id in TOPOLOGIES},
-}
+__all__ = ["MIN_FREE_DOTS", "Config", "GameOptions", "Kind"]
 
 
-@dataclass(frozen=True)
-class PatternOptions(Options):
-    """Where patterns come from."""
+class GameOptions(Game):
+    """Where patterns come from, and the form of the game. `pattern_env.game` adds the rules."""
+
+    kind: ClassVar[Kind] = "mixed"
 
     n_points: int = option(100, "Points in a pattern.", low=8, high=512)
     split: Literal["train", "test"] = option("train", "Deal training patterns, or the test set in order.")
@@ -34,36 +27,8 @@ class PatternOptions(Options):
     n_test_patterns: int = option(1024, "Size of the generated test set.", low=2, high=2**16)
     pattern_seed: int = option(0, "Seed of the generated training set. The test set is fixed.", low=0)
     matched: bool = option(False, "Match the two classes on spectral entropy and wavelet distance.")
-    patterns: Any = option(None, "Your own series: an array with one a row, or the path of a CSV.")
-    test_patterns: Any = option(None, "Your own series to test on. Without it, your patterns are both sets.")
-
-    @override
-    def check(self) -> None:
-        for name in ("patterns", "test_patterns"):
-            # A file is read now, so that a run records the numbers and does not depend on the file.
-            if isinstance(source := getattr(self, name), str | os.PathLike):
-                object.__setattr__(self, name, read_series(source))
-            self.own(name)
-        if self.matched and self.patterns is not None:
-            raise ValueError("matched applies to generated patterns, not to your own")
-        if self.patterns is not None:
-            self._refuse_idle(["n_patterns", "pattern_seed"], "on your own patterns, which are all used")
-        if self.patterns is not None or self.test_patterns is not None:
-            self._refuse_idle(["n_test_patterns"], "on your own series, of which test_patterns are the test set")
-
-    def own(self, name: str) -> PatternSet | None:
-        """Return the user's `patterns` or `test_patterns` as a set, if they gave any."""
-        source = getattr(self, name)
-        if isinstance(source, PatternSet):
-            if (points := source.values.shape[1]) != self.n_points:
-                raise ValueError(f"{name} have {points} points, but n_points is {self.n_points}: set it to {points}")
-            return source
-        return None if source is None else from_series(source, n_points=self.n_points)
-
-
-@dataclass(frozen=True)
-class GameOptions(Options):
-    """The rules."""
+    patterns: Any = option(None, "Your own series: an array with one a row, or the path of a CSV.", path=True)
+    test_patterns: Any = option(None, "Your own series to test on. Without it, your patterns are both sets.", path=True)
 
     channel: Literal["tokens", "text"] = option("tokens", "Messages are tokens, or words in a Gymnasium Text.")
     max_words: int = option(52, "Words of a text message that are passed on.", low=1, high=500)
@@ -82,6 +47,7 @@ class GameOptions(Options):
 
     @override
     def check(self) -> None:
+        self._check_patterns()
         if not callable(self.reward) and not (isinstance(self.reward, str) and self.reward in rewards.NAMES):
             raise ValueError(unknown("reward", self.reward, rewards.NAMES))
         if self.channel == "text" and (self.stepwise or self.free_drawing):
@@ -93,54 +59,26 @@ class GameOptions(Options):
         if self.free_drawing and self.n_dots < MIN_FREE_DOTS:
             raise ValueError(f"free_drawing takes at least {MIN_FREE_DOTS} dots, but n_dots is {self.n_dots}")
 
+    def own(self, name: str) -> PatternSet | None:
+        """Return the user's `patterns` or `test_patterns` as a set, if they gave any."""
+        source = getattr(self, name)
+        if isinstance(source, PatternSet):
+            if (points := source.values.shape[1]) != self.n_points:
+                raise ValueError(f"{name} have {points} points, but n_points is {self.n_points}: set it to {points}")
+            return source
+        return None if source is None else from_series(source, n_points=self.n_points)
 
-@dataclass(frozen=True)
-class Config:
-    """Everything that defines one environment."""
-
-    DEFAULT_ROUNDS: ClassVar[int] = 100_000
-    id: str
-    kind: Kind
-    supply: PatternOptions
-    game: GameOptions
-    topology: Topology | None = None
-    """The graph of a population, in which each node is a describer and a drawer."""
-    meeting: MeetingOptions = field(default_factory=MeetingOptions)
-
-    @staticmethod
-    def option_classes(id: str) -> tuple[type[Options], ...]:
-        """Return the classes that hold the options of `id`."""
-        look_up("environment", id, SUMMARIES)
-        network = () if id in KINDS else (TOPOLOGIES[id.removeprefix("pattern-")], MeetingOptions)
-        return *network, PatternOptions, GameOptions
-
-    @classmethod
-    def of(cls, id: str, /, **options: Any) -> "Config":
-        """Check `options` and return the configuration."""
-        refuse_unknown(options, [name for part in cls.option_classes(id) for name in part.names()], id)
-        config = cls(id, KINDS.get(id, "mixed"), PatternOptions.take(options), GameOptions.take(options))
-        if id not in KINDS:
-            topology, meeting = TOPOLOGIES[id.removeprefix("pattern-")].take(options), MeetingOptions.take(options)
-            meeting.check_on(topology)
-            config = replace(config, topology=topology, meeting=meeting)
-        if config.supply.matched and config.kind != "mixed":
-            raise ValueError(f"matched needs both classes, and {id} has one: use pattern-v0")
-        return config
-
-    @property
-    def n_agents(self) -> int:
-        """The number of describers, which is also that of drawers."""
-        return self.topology.size if self.topology else 1
-
-    def for_one_pair(self) -> "Config":
-        """Return this configuration without its population, and with one round to an episode."""
-        return replace(self.changed(max_cycles=1), topology=None)
-
-    def changed(self, **rules: Any) -> "Config":
-        """Return this configuration with other `GameOptions`."""
-        return replace(self, game=replace(self.game, **rules))
-
-    def settings(self) -> dict[str, Any]:
-        """Return every option by name."""
-        network = {**self.topology.as_dict(), **self.meeting.as_dict()} if self.topology else {}
-        return {**network, **self.supply.as_dict(), **self.game.as_dict()}
+    def _check_patterns(self) -> None:
+        for name in ("patterns", "test_patterns"):
+            # A file is read now, so that a run records the numbers and does not depend on the file.
+            if isinstance(source := getattr(self, name), str | os.PathLike):
+                object.__setattr__(self, name, read_series(source))
+            self.own(name)
+        if self.matched and self.patterns is not None:
+            raise ValueError("matched applies to generated patterns, not to your own")
+        if self.patterns is not None:
+            self._refuse_idle(["n_patterns", "pattern_seed"], "on your own patterns, which are all used")
+        if self.patterns is not None or self.test_patterns is not None:
+            self._refuse_idle(["n_test_patterns"], "on your own series, of which test_patterns are the test set")
+        if self.matched and self.kind != "mixed":
+            raise ValueError(f"matched needs both classes, and {self.kind} patterns are one: use pattern-v0")

@@ -10,7 +10,7 @@ from scipy.cluster.vq import kmeans2, vq
 
 from netcomm_env.core.arrays import Array
 from pattern_env import forms, language, rules
-from pattern_env.config import Config
+from pattern_env.config import Config, GameOptions
 from pattern_env.supply import pattern_set
 
 __all__ = ["Codebook", "Describer", "Drawer", "English"]
@@ -31,8 +31,8 @@ class _Player:
 class Describer(_Player):
     """Plays `describe`, a function from patterns, shape (n, n_points), to tokens, shape (n, message_length)."""
 
-    def __init__(self, config: Config, describe: Callable[[Array], Array]) -> None:
-        self._game, self._n_points, self._describe = config.game, config.supply.n_points, describe
+    def __init__(self, config: Config[GameOptions], describe: Callable[[Array], Array]) -> None:
+        self._game, self._n_points, self._describe = config.game, config.game.n_points, describe
 
     def act_batch(self, observations: Array) -> Array:
         """Return the messages, or in the stepwise form the next token of each."""
@@ -46,7 +46,7 @@ class Describer(_Player):
 class Drawer(_Player):
     """Plays `draw`, a function from tokens, shape (n, message_length), to heights, shape (n, n_dots)."""
 
-    def __init__(self, config: Config, draw: Callable[[Array], Array]) -> None:
+    def __init__(self, config: Config[GameOptions], draw: Callable[[Array], Array]) -> None:
         self._game, self._draw = config.game, draw
 
     def act_batch(self, observations: Array) -> Array:
@@ -76,15 +76,15 @@ class Codebook:
     `stages` has shape (message_length, vocab_size, n_dots). `describer` and `drawer` are the two players.
     """
 
-    def __init__(self, config: Config, stages: Array) -> None:
+    def __init__(self, config: Config[GameOptions], stages: Array) -> None:
         self.stages = stages
         self.describer, self.drawer = Describer(config, self._describe), Drawer(config, self._draw)
 
     @classmethod
-    def fit(cls, config: Config, rng: np.random.Generator | None = None) -> "Codebook":
-        """Fit to the training patterns of `config`, which is `env.unwrapped.game.config`."""
+    def fit(cls, config: Config[GameOptions], rng: np.random.Generator | None = None) -> "Codebook":
+        """Fit to the training patterns of `config`, which is `env.unwrapped.config`."""
         game, rng = config.game, rng or np.random.default_rng(0)
-        patterns = pattern_set(config, "train").values
+        patterns = pattern_set(game, "train").values
         chosen = rng.permutation(len(patterns))[:_FITTED_PATTERNS]
         residuals = heights_at_dots(patterns[chosen], game.n_dots) - 0.5
         stages = []
@@ -112,6 +112,6 @@ class Codebook:
 class English:
     """The scripted players of the text channel: `describer` gives everyday words, and `drawer` reads them."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config[GameOptions]) -> None:
         self.describer = partial(language.describe, max_words=config.game.max_words)
         self.drawer = partial(language.draw, n_dots=config.game.n_dots)

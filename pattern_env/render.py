@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from netcomm_env.core.arrays import Array
-from netcomm_env.core.rendering import new_figure
+from netcomm_env.core.figures import new_figure
 from pattern_env.config import GameOptions
 from pattern_env.curves import dots_to_curve
 

@@ -1,4 +1,4 @@
-"""Wrappers that measure any algorithm. They are those of `netcomm_env`, which serve both games."""
+"""Wrappers that measure any algorithm. They are those of `netcomm_env`, which serve every game."""
 
 from netcomm_env.wrappers import RecordMetrics, TensorBoard
 

@@ -169,7 +169,7 @@ def test_an_odd_value_is_accepted_or_refused_with_a_message(run, data):
         # These few are named by what they hold: an agent, a file, a series or a kind of graph.
         assert (
             name in str(error)
-            or name in ("frozen", "learning_rates", "n_rows", "edge_probability")
+            or name in ("frozen", "learning_rates", "algos", "n_rows", "edge_probability")
             or "patterns" in name
         )
     else:

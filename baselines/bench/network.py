@@ -1,4 +1,4 @@
-"""Benchmarks of the networked game."""
+"""Benchmarks of the coordination game."""
 
 import multiprocessing
 import tempfile

@@ -42,7 +42,7 @@ def _print(findings: Findings, out: Path) -> None:
     if findings.settings:
         sizes = "{rounds:,} rounds of {n_agents:,} agents, with {n_messages} messages and {n_actions} actions."
         print(f"{sizes} Each agent is judged on its last {{window:,}}.".format(**findings.settings))
-    print_metrics(findings.metrics, findings.notes)
+    print_metrics(findings.metrics, findings.notes, findings.variants)
     if findings.pictures:
         print(f"The pictures are in {out}")
 

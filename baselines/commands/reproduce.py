@@ -7,13 +7,16 @@ from baselines.cli import Parser
 from baselines.commands.flags import add_flags, parse
 from baselines.commands.sweep import add_sweep_flags, conclude
 from baselines.studies.study import HUMANS, STUDIES, SizeOptions, find_study, reproduce
+from netcomm_env import registry
 
 
 def main(arguments: Sequence[str]) -> int:
     """Run a study. The status is 1 if a run failed."""
     parser = Parser("reproduce", epilog="Name a study before --help to see its own options.")
-    parser.add_argument("study", metavar="STUDY", help=", ".join([*STUDIES, HUMANS]))
-    name = next((word for word in arguments if word in STUDIES or word == HUMANS), None)
+    registry.load_plugins("netcomm.studies")
+    parser.add_argument("study", metavar="STUDY", help=", ".join([*STUDIES, HUMANS, "or module:name for your own"]))
+    own = [word for word in arguments[:1] if ":" in word and not word.startswith("-")]
+    name = next(iter(own or [word for word in arguments if word in STUDIES or word == HUMANS]), None)
     if name == HUMANS:
         parser.add_argument("--data", type=Path, metavar="FOLDER", help="A clone of the authors' repository.")
         parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="The folder for the results.")

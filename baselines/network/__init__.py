@@ -1,1 +1,1 @@
-"""Learners for the networked game."""
+"""Released paths, which copies of `dqn.py` import. The learners are now in `baselines.learners.coordination`."""

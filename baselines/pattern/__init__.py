@@ -1,1 +1,1 @@
-"""Learners for the pattern game."""
+"""A released path. The learners are now in `baselines.learners.pattern`."""

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from baselines.reports.statistics import mean_estimate
-from netcomm_env.core.rendering import new_figure
+from netcomm_env.core.figures import new_figure
 
 COLOURS = ["#4477aa", "#ee7733", "#228833", "#cc3311", "#aa3377", "#66ccee", "#ccbb44", "#777777"]
 

@@ -1,1 +1,1 @@
-"""One run of any learner on either game: its plan, its loop and its folder."""
+"""One run of any learner on any game: its plan, its loop and its folder."""

@@ -13,7 +13,7 @@ import numpy as np
 from baselines.agent import grouped, prefixed
 from baselines.runs import folder as layout
 from baselines.runs.files import DamagedFile, read_arrays, write_arrays
-from baselines.runs.trainer import Trainer
+from baselines.runs.measuring import Measurer
 from netcomm_env.core.arrays import Array, columns_of
 
 Curves = dict[str, list[float]]
@@ -22,8 +22,8 @@ Curves = dict[str, list[float]]
 class Checkpoints:
     """The checkpoint of one run."""
 
-    def __init__(self, folder: Path, trainer: Trainer) -> None:
-        self._folder, self._trainer = folder, trainer
+    def __init__(self, folder: Path, measurer: Measurer) -> None:
+        self._folder, self._measurer, self._trainer = folder, measurer, measurer.trainer
         self._part_starts: list[int] = []
         self._saved = 0
 
@@ -41,6 +41,8 @@ class Checkpoints:
             "position": trainer.position,
             "seconds": seconds,
             "curves": curves,
+            # A callback's stop holds for a run of this length only, so that a longer one goes on.
+            "stopped_short_of": trainer.plan.rounds if self._measurer.is_stopped else None,
             "parts": self._part_starts if with_log else None,
         }
         text = np.frombuffer(json.dumps(progress).encode(), np.uint8)
@@ -60,6 +62,7 @@ class Checkpoints:
             warnings.warn(f"{error}; the run starts again, and ends the same", stacklevel=1)
             return {}, 0.0
         trainer.position = progress["position"]
+        self._measurer.is_stopped = progress.get("stopped_short_of") == trainer.plan.rounds
         if progress["parts"] is not None:
             self._part_starts, self._saved = progress["parts"], trainer.position
         trainer.restore(arrays.get("state", {}))

@@ -11,8 +11,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from netcomm_env.graphs import graph_as_dict
-from pattern_env.patterns import PatternSet
+from netcomm_env.core.graphs import graph_as_dict
 
 CODE = "$code"
 """Marks a setting that its record cannot bring back, such as a function: a folder never causes an import."""
@@ -56,11 +55,11 @@ def _content(value: Any) -> Any:
         return None
     if isinstance(value, functools.partial):
         return [*value.args, value.keywords]
-    if isinstance(value, PatternSet):
-        return value.values
+    if hasattr(value, "__array__"):
+        return np.asarray(value)
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
-    return np.asarray(value) if hasattr(value, "to_numpy") else None
+    return None
 
 
 def to_json(value: Any) -> bytes:

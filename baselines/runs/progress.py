@@ -24,13 +24,13 @@ def progress_bar(title: str, total: int, shown: bool) -> Iterator[Watcher | None
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
-        progress.TextColumn("{task.fields[note]}"),
+        progress.TextColumn("{task.fields[note]}", markup=False),
     )
     bar = progress.Progress(*columns, console=Console(stderr=True), refresh_per_second=4)
     task = bar.add_task(title, total=total, note="")
 
     def move(position: int, latest: dict[str, float]) -> None:
-        note = f"reward {latest['reward']:.3f}" if "reward" in latest else ""
+        note = next((f"{name} {value:.3f}" for name, value in latest.items()), "")
         bar.update(task, completed=min(position, total), note=note)
         bar.start()  # Not before, so that a refusal is the only line shown.
 

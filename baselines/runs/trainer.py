@@ -1,70 +1,91 @@
-"""What the loop needs from a learner at work, and how a learner is listed."""
+"""What the loop needs from a learner at work."""
 
-import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
 
-from netcomm_env.core.arrays import Array, columns_of
-from netcomm_env.core.options import Options
+import numpy as np
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from baselines.runs.plan import Plan
+from baselines.agent import population_state, restore_population, stop_exploring
+from baselines.runs.divergence import Diverged, first_fault
+from baselines.runs.plan import Plan
+from netcomm_env import Config, Evaluation, FrozenAgents, Game, History
+from netcomm_env.core.arrays import Array
+from netcomm_env.simulation import ENDLESS, Simulation, log_dtype
 
 
 class Trainer(ABC):
     """A game and its learners, moved on in slices whose size changes nothing."""
 
-    log: Array | None = None
-    """A structured array with a row for each round of the run, filled up to `position`."""
+    simulation: Simulation
+    """A subclass makes it from `config` and resets it, and keeps it at `position`."""
+    agents: dict[str, Any]
+    """The policies that tests are put to, by name."""
+    trains_many = False
+    """Whether it has several `histories`, each of which the summary then lists."""
 
-    def __init__(self, plan: "Plan") -> None:
-        self.plan = plan
-        self.position = 0
-
-    @classmethod
-    def isolation(cls) -> AbstractContextManager[Any]:
-        """Return a context for the whole run, for a library with global settings."""
-        return nullcontext()
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.position = plan, 0
+        # A run is one endless episode, or as many as it takes of a game's own short ones.
+        game = type(plan.config.game)
+        self.config: Config[Any] = plan.config.changed(max_cycles=game.max_cycles if game.terminates else ENDLESS)
+        self.evaluation: Evaluation[Game] = Evaluation.of(self.config, window=plan.run.window)
+        self.log: Array | None = None
+        """A row for each round of the run, filled up to `position`; None if the run reports only its tests."""
+        if self.evaluation.reports_training:
+            self.log = np.empty(plan.rounds, log_dtype(self.config.game))
+        self._sound_until = 0
 
     @abstractmethod
     def advance(self, until: int) -> None:
         """Train until `position` is at least `until`. Only a learner with batches goes further."""
 
-    @abstractmethod
-    def measure(self) -> dict[str, float]:
-        """Return the values for the curves. It must not affect training."""
+    def histories(self) -> list[History]:
+        """Return what each population has played. There is one, unless the learner trains many at once."""
+        log = np.empty(0, log_dtype(self.config.game)) if self.log is None else self.log[: self.position]
+        return [History.of(self.simulation, log)._replace(seed=self.plan.seed)]
 
-    @abstractmethod
-    def summarize(self) -> dict[str, Any]:
-        """Return the summary, with the final values under "metrics". Nothing is trained after this."""
+    @contextmanager
+    def frozen(self, calls: float, *, final: bool) -> Iterator[list[FrozenAgents]]:
+        """Yield each population's agents for a test, or none if they cannot be tested. It must not affect training."""
+        yield [FrozenAgents(self.simulation, self.agents, calls=calls)]
 
-    @abstractmethod
+    def copy_of_agents(self) -> dict[str, Any]:
+        """Return the agents as `load` would give them now."""
+        agents: dict[str, Any] = {}
+        for seat in self.plan.seats(agents):
+            agents[seat.name] = self.plan.make_agent(seat)
+        restore_population(agents, self.weights() or {})
+        stop_exploring(agents)
+        return agents
+
+    def diagnostics(self) -> dict[str, float]:
+        """Return the learner's own latest values, such as its loss, as means over the agents."""
+        return {}
+
+    def notes(self) -> list[str]:
+        """Return what a reader of the metrics should know of this learner."""
+        return []
+
+    def check_finite(self) -> None:
+        """Raise `Diverged` if an agent has reached NaN or infinity."""
+        if fault := self.find_divergence():
+            raise Diverged(*fault, self._sound_until, self.position)
+        self._sound_until = self.position
+
+    def find_divergence(self) -> tuple[str, str] | None:
+        """Return an agent and the name of its first array that is not finite, if there is one."""
+        return first_fault(self.weights() or {})
+
     def weights(self) -> dict[str, Array] | None:
         """Return what `load` needs, as `agent/key`, or None if the agents cannot be saved."""
+        return population_state(self.agents)
 
-    @abstractmethod
-    def pictures(self) -> dict[str, "Figure"]:
-        """Return the pictures of the trained agents, by name."""
-
-    def final_log(self) -> dict[str, Array]:
-        """Return the rounds that the run folder keeps, as columns."""
-        assert self.log is not None
-        return columns_of(self.log[: self.position])
-
-    def records(self) -> dict[str, Any]:
-        """Return further JSON files for the run folder, by name."""
-        return {}
-
-    def animations(self) -> dict[str, bytes]:
-        """Return GIFs of the training, by name."""
-        warnings.warn(f"{self.plan.env} has no animation, so none is written", stacklevel=1)
-        return {}
+    def start_from(self, states: Mapping[str, Mapping[str, Array]]) -> None:
+        """Give some agents, by name, their parts of another run's `weights`."""
+        for name, state in states.items():
+            self.agents[name].restore(state)
 
     def snapshot(self) -> dict[str, Array] | None:
         """Return all that an exact resume needs beside the log, or None if there can be none."""
@@ -73,46 +94,3 @@ class Trainer(ABC):
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         """Go on from `snapshot`. The loop has set `position` and refilled the log."""
         raise NotImplementedError
-
-
-@dataclass(frozen=True)
-class Algorithm:
-    """A learner as `--algo` knows it. Code is named as "module:name", and imported only when used."""
-
-    summary: str
-    options: type[Options]
-    trainer: str
-    """A `Trainer` class, or a function from the plan's options to one."""
-    agent: str | Callable[..., Any]
-    """A function of (seat, options) that makes one agent."""
-    rounds: int
-    env_defaults: Mapping[str, Any] = field(default_factory=dict)
-    """Environment options that this learner needs, unless the user gives others."""
-
-    def trainer_class(self, options: Options) -> type[Trainer]:
-        """Return the class that trains with these options."""
-        found = resolve_name(self.trainer)
-        return found if isinstance(found, type) else found(options)
-
-    def factory(self) -> Callable[..., Any]:
-        """Return the function that makes one agent."""
-        return resolve_name(self.agent) if isinstance(self.agent, str) else self.agent
-
-
-@dataclass(frozen=True)
-class Family:
-    """The environments that share a set of learners."""
-
-    summaries: Mapping[str, str]
-    """A line on each ID."""
-    config: Any
-    """The environment's `Config` class, with `option_classes(id)` and `of(id, **options)`."""
-    run_options: type[Options]
-    """Options of a run that belong neither to the environment nor to one learner."""
-    algorithms: Mapping[str, Algorithm]
-    agent_trainer: str
-    """The `Trainer` for users' own agents."""
-    seats: str
-    """A function from a plan to the seats of its agents."""
-    check: Callable[["Plan"], None] = lambda plan: None
-    """Refuses a plan whose parts do not fit together."""

@@ -14,7 +14,7 @@ from baselines.runs.files import read_json, write_whole
 from baselines.runs.folder import GRAPH
 from baselines.runs.tables import rows_as_csv
 from baselines.sweeps.results import RUNS, Sweep
-from netcomm_env.graphs import graph_from_dict
+from netcomm_env.core.graphs import graph_from_dict
 
 LEVEL = 0.001
 """The paper's own threshold."""

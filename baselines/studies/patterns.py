@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy.stats import zscore
 
-from baselines.pattern.references import scores_of
 from baselines.reports.general import begin_report
 from baselines.reports.page import Report, Verdict
 from baselines.reports.plots import panels, plot_means
@@ -18,6 +17,7 @@ from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import option
 from pattern_env import gp
 from pattern_env.config import Config
+from pattern_env.references import scores_of
 from pattern_env.supply import Supply
 
 BUDGETS = [1, 2, 3, 4, 6]

@@ -13,7 +13,7 @@ from baselines.reports.plots import COLOURS, by_column, by_group, panels, plot_m
 from baselines.reports.statistics import Estimate, regress
 from baselines.studies.study import SizeOptions, Study
 from baselines.sweeps.results import Sweep
-from netcomm_env.metrics.sampling import sampling_notes
+from netcomm_env.games.coordination.metrics.sampling import sampling_notes
 
 ROUNDS_FOR_TEN = 120_000
 """The paper's length. A larger population plays longer, so that each agent has as many rounds."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from baselines.sweeps.results import Sweep
 from baselines.sweeps.running import sweep
+from netcomm_env import registry
 from netcomm_env.core.options import Options, option, refuse_unknown, unknown
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 HUMANS = "humans"
 """The one study that is no sweep: it analyses people's data."""
-STUDIES = {
+STUDIES: dict[str, "Study | str"] = {
     "exp1": "networks:EXP1",
     "exp2": "networks:EXP2",
     "exp3": "networks:EXP3",
@@ -44,15 +45,33 @@ class Study(NamedTuple):
 
     definition: Callable[[Any], dict[str, Any]]
     """From the study's options to a sweep definition."""
-    report: Callable[[Sweep, Any], "Report"]
+    report: Callable[[Sweep, Any], "Report"] | None = None
+    """From the results and the options to a page. Without it the study gets the report of any sweep."""
     options: type[Options] = SizeOptions
 
 
 def find_study(name: str) -> Study:
-    """Return the study called `name`."""
+    """Return the study called `name`. `module:name` imports the module that registers it first."""
+    name = registry.imported(name, "study")
+    registry.load_plugins("netcomm.studies")
     if name not in STUDIES:
         raise ValueError(unknown("study", name, [*STUDIES, HUMANS]))
-    return resolve_name(f"baselines.studies.{STUDIES[name]}")  # type: ignore[no-any-return]
+    study = STUDIES[name]
+    return resolve_name(f"baselines.studies.{study}") if isinstance(study, str) else study
+
+
+def register_study(name: str, study: Study) -> None:
+    """Make `name` a study that `reproduce` can run."""
+    if not isinstance(study, Study):
+        raise ValueError(f"register_study takes a baselines.Study, not {study!r}")
+    old = STUDIES.get(name)
+    if (
+        name == HUMANS
+        or isinstance(old, str)
+        or (old and not registry.same_definition(old.definition, study.definition))
+    ):
+        raise ValueError(f"the study's name {name!r} is taken: choose another")
+    STUDIES[name] = study
 
 
 def reproduce(
@@ -79,7 +98,8 @@ def reproduce(
     found = find_study(study)
     refuse_unknown(options, found.options.names(), study)
     chosen = found.options(**options)
-    result = sweep(found.definition(chosen), out, workers=workers, scheduler=scheduler, report=False, progress=progress)
-    if result.rows:
+    where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress}
+    result = sweep(found.definition(chosen), out, report=found.report is None, **where)
+    if result.rows and found.report:
         found.report(result, chosen).write(Path(out))
     return result

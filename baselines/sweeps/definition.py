@@ -8,20 +8,19 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from baselines.runs.encoding import plain
-from baselines.runs.plan import Plan, make_plan
+from baselines.runs.plan import Plan, make_plan, option_groups
 from baselines.training import DEFAULT_ALGO, checked_keep
 from netcomm_env.core.options import checked, unknown
-from netcomm_env.topology import TOPOLOGIES
+from netcomm_env.society.topology import TOPOLOGIES
 
 MAX_RUNS = 100_000
 MAX_FILE_BYTES = 10 * 2**20
 _KEYS = ("name", "env", "algo", "seeds", "independent_seeds", "keep", "settings", "grid", "conditions")
-_FILE_OPTIONS = ("graph", "patterns", "test_patterns")
 
 
 @dataclass(frozen=True)
@@ -125,8 +124,7 @@ def _jobs(
         if taken := sorted(set(tags) & {*plan.record["settings"], "env", "algo", "seed", "label", "run"}):
             raise ValueError(f"the tag {taken[0]!r} is already a column of the results: rename it")
         columns = plain({**({} if label is None else {"label": label}), **tags, **place}, as_setting=True)
-        if "algo" in place:
-            columns["algo"] = plan.algo
+        columns |= {key: getattr(plan, key) for key in ("env", "algo") if key in place}
         chosen = {key: plan.record["settings"].get(key, plain(given[key])) for key in given if key != "algo"}
         identity = _digest([plan.algo, chosen, label, tags])
         for seed in seeds:
@@ -137,22 +135,25 @@ def _jobs(
 
 
 def _plan(given: Mapping[str, Any], label: str | None, home: Path) -> Plan:
-    options = {key: _located(key, value, home) for key, value in given.items()}
+    options = dict(given)
     if "seed" in options or "seeds" in options:
         raise ValueError("write seeds above the first table, as a count or a list: seeds = 10")
     if "env" not in options:
         raise ValueError('env is missing: add a line such as env = "ring-v0" above the first table')
     try:
-        return make_plan(options.pop("env"), options.pop("algo", DEFAULT_ALGO), 0, options)
+        env, algo = options.pop("env"), options.pop("algo", DEFAULT_ALGO)
+        classes = [part for group in option_groups(env, algo).values() for part in group]
+        paths = {item.name for part in classes for item in fields(part) if item.metadata.get("path")}
+        return make_plan(env, algo, 0, {key: _located(key, value, paths, home) for key, value in options.items()})
     except (ValueError, TypeError) as error:
         raise ValueError(f"in {label!r}: {error}" if label else str(error)) from error
 
 
-def _located(key: str, value: Any, home: Path) -> Any:
+def _located(key: str, value: Any, paths: set[str], home: Path) -> Any:
     """Read the paths in a sweep file from that file's folder."""
     if key == "schedule" and isinstance(value, list) and all(isinstance(event, Mapping) for event in value):
-        return [{name: _located(name, part, home) for name, part in event.items()} for event in value]
-    return home / value if key in _FILE_OPTIONS and isinstance(value, str) and value not in TOPOLOGIES else value
+        return [{name: _located(name, part, {"graph"}, home) for name, part in event.items()} for event in value]
+    return home / value if key in paths and isinstance(value, str) and value not in TOPOLOGIES else value
 
 
 def _table(source: Mapping[str, Any], key: str) -> Mapping[str, Any]:

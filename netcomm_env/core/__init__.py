@@ -1,1 +1,1 @@
-"""What both games are built from. Nothing here knows the rules of either."""
+"""The tools that games and the platform are built from: options, random streams, arrays, spaces and figures."""

@@ -18,7 +18,8 @@ def mean_of_known(values: Array, axis: int | None = None) -> Any:
 
 def means(each: Sequence[Mapping[str, float]]) -> dict[str, float]:
     """Return each metric's `mean_of_known` over several sets of metrics."""
-    return {name: float(mean_of_known(np.array([metrics[name] for metrics in each]))) for name in each[0]}
+    names = dict.fromkeys(name for metrics in each for name in metrics)
+    return {name: float(mean_of_known(np.array([metrics.get(name, np.nan) for metrics in each]))) for name in names}
 
 
 def shares(counts: Array) -> Array:
@@ -32,6 +33,15 @@ def columns_of(rounds: Array) -> dict[str, Array]:
     return {name: rounds[name] for name in rounds.dtype.names or ()}
 
 
+def rows_of(columns: Mapping[str, Array]) -> Array:
+    """Return columns of equal length as one structured array: the reverse of `columns_of`."""
+    first = next(iter(columns.values()))
+    rows = np.empty(len(first), [(name, column.dtype, column.shape[1:]) for name, column in columns.items()])
+    for name, column in columns.items():
+        rows[name] = column
+    return rows
+
+
 def widened(columns: dict[str, Array]) -> dict[str, Array]:
     """Return copies in 64-bit types. Arithmetic on a log's uint8 columns would wrap round without a word."""
     wide = {"f": float, "i": int, "u": int}
@@ -39,7 +49,7 @@ def widened(columns: dict[str, Array]) -> dict[str, Array]:
 
 
 class GrowingArray:
-    """Rows appended one at a time, in amortised constant time."""
+    """Rows appended a few at a time, in amortised constant time."""
 
     def __init__(self, row_shape: tuple[int, ...], dtype: Any) -> None:
         self._rows = np.empty((16, *row_shape), dtype)
@@ -48,12 +58,13 @@ class GrowingArray:
     def __len__(self) -> int:
         return self._count
 
-    def append(self, row: Array) -> None:
-        """Copy `row` to the end."""
-        if self._count == len(self._rows):
+    def extend(self, rows: Array) -> None:
+        """Copy `rows` to the end."""
+        end = self._count + len(rows)
+        while end > len(self._rows):
             self._rows = np.concatenate([self._rows, np.empty_like(self._rows)])
-        self._rows[self._count] = row
-        self._count += 1
+        self._rows[self._count : end] = rows
+        self._count = end
 
     @property
     def rows(self) -> Array:

@@ -35,7 +35,7 @@ class EventFile:
     def scalars(self, values: Mapping[str, float], step: int) -> None:
         """Add a point to each curve, except where the value is NaN."""
         points = [
-            Summary.Value(tag=f"metrics/{name}", simple_value=value)
+            Summary.Value(tag=name if name.startswith("learner/") else f"metrics/{name}", simple_value=value)
             for name, value in values.items()
             if not math.isnan(value)
         ]

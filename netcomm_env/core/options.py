@@ -4,6 +4,7 @@ One class is at once the keyword arguments, the command's flags and the record i
 """
 
 import difflib
+import inspect
 import math
 import numbers
 import sys
@@ -12,16 +13,20 @@ import typing
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar, dataclass_transform
 
 import numpy as np
 
 T = TypeVar("T")
 
 
-def option(default: T, help: str, *, low: float | None = None, high: float | None = None) -> T:
-    """Declare a field of an `Options` class, with its help text and inclusive bounds."""
-    return field(default=default, metadata={"help": help, "low": low, "high": high})
+class UnknownOption(TypeError):
+    """A keyword that is no option of what it was given to."""
+
+
+def option(default: T, help: str, *, low: float | None = None, high: float | None = None, path: bool = False) -> T:
+    """Declare an option with its help text and inclusive bounds. A `path` in a sweep file is read beside that file."""
+    return field(default=default, metadata={"help": help, "low": low, "high": high, "path": path})
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,28 @@ class Options:
         return {name: getattr(self, name) for name in self.names()}
 
 
+@dataclass_transform(frozen_default=True)
+class Declared(Options):
+    """Options that need no decorator: every annotated field of a subclass is one."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        for name, kind in inspect.get_annotations(cls).items():
+            if "ClassVar" in str(kind):
+                continue
+            if name not in vars(cls):
+                raise ValueError(f"give the option {name} of {cls.__name__} a default")
+            if any(hasattr(base, name) and name not in _field_names(base) for base in cls.__bases__):
+                raise ValueError(
+                    f"{name} is part of the interface of {cls.__name__}, not an option: do not annotate it"
+                )
+        dataclass(frozen=True)(cls)
+
+
+def _field_names(cls: type) -> list[str]:
+    return cls.names() if issubclass(cls, Options) else []
+
+
 annotations: Callable[[Any], dict[str, Any]] = lru_cache(maxsize=256)(typing.get_type_hints)
 """The resolved annotation of each field of a class."""
 
@@ -68,10 +95,12 @@ def checked(name: str, value: Any, kind: Any, low: float | None = None, high: fl
     """Return `value` as a plain value of the annotation `kind`, or raise a ValueError that names it."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
-        return None if value is None else checked(name, value, arguments[0], low, high)
+        if value is None and types.NoneType in arguments:
+            return None
+        return checked(name, value, type(value) if type(value) in arguments else arguments[0], low, high)
     if origin is Literal:
-        if not isinstance(value, str) or value not in arguments:
-            raise ValueError(f"{name} must be one of {', '.join(arguments)}, not {value!r}")
+        if not isinstance(value, str | int) or value not in arguments:
+            raise ValueError(f"{name} must be one of {', '.join(map(str, arguments))}, not {value!r}")
         return value
     if origin is tuple:
         any_length = arguments[-1] is Ellipsis
@@ -127,4 +156,4 @@ def refuse_unknown(given: Iterable[str], known: Iterable[str], owner: str) -> No
     names = list(known)
     for name in given:
         if name not in names:
-            raise TypeError(unknown(f"{owner} option", name, names))
+            raise UnknownOption(unknown(f"{owner} option", name, names))

@@ -1,6 +1,8 @@
 """Random streams. Each part of a game draws from its own branch of one seed."""
 
+import zlib
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,6 +20,9 @@ class Stream(IntEnum):
     LEARNERS = 3
     PATTERNS = 4
     TEST = 5
+    DEALS = 6
+    NAMED = 7
+    PARTNERS = 8
 
 
 def checked_seed(seed: int | None) -> int:
@@ -52,15 +57,32 @@ def uniform(stream_key: int, position: int) -> float:
     return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
 
 
-def uniforms(stream_keys: Array, start: int, count: int) -> Array:
-    """Return `count` numbers from position `start` of each stream, shape (streams, count)."""
+class Keys(dict[Stream | str, Array]):
+    """For each stream, the keys of `count` games, shape (count,). Game i has the seed `first_seed + i`."""
+
+    def __init__(self, first_seed: int, count: int, branch: tuple[int, ...] = ()) -> None:
+        self.first_seed, self.count, self.branch = first_seed, count, branch
+
+    def __missing__(self, stream: Stream | str) -> Array:
+        named = (Stream.NAMED, zlib.crc32(stream.encode())) if isinstance(stream, str) else (stream,)
+        self[stream] = _keys(self.first_seed, self.count, *named, *self.branch)
+        return self[stream]
+
+
+@lru_cache(maxsize=16)  # Frozen play sets up the same few thousand games again and again.
+def _keys(first_seed: int, count: int, stream: Stream, *branch: int) -> Array:
+    return np.array([key(seed, stream, *branch) for seed in range(first_seed, first_seed + count)])
+
+
+def uniforms(stream_keys: Array, starts: Array, count: int) -> Array:
+    """Return `count` numbers from each stream, from its position in `starts` on: shape (streams, count)."""
     out = np.empty((len(stream_keys), count))
-    _fill(out, stream_keys, start)
+    _fill(out, stream_keys, starts)
     return out
 
 
 @compiled
-def _fill(out: Array, stream_keys: Array, start: int) -> None:
+def _fill(out: Array, stream_keys: Array, starts: Array) -> None:
     for row in range(out.shape[0]):
         for column in range(out.shape[1]):
-            out[row, column] = uniform(stream_keys[row], start + column)
+            out[row, column] = uniform(stream_keys[row], starts[row] + column)

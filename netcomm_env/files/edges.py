@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
+from netcomm_env.core.graphs import check_graph, check_size
 from netcomm_env.files.names import agent_labels
-from netcomm_env.graphs import check_graph, check_size
 
 
 class Edge(NamedTuple):

@@ -5,13 +5,13 @@ import re
 
 import networkx as nx
 
+from netcomm_env.core.graphs import MAX_EDGES
 from netcomm_env.core.options import checked
 from netcomm_env.files.edge_columns import without_titles
 from netcomm_env.files.edge_lists import is_matrix_market, read_edge_list, read_matrix_market
 from netcomm_env.files.graph_formats import read_marked_up
 from netcomm_env.files.matrices import read_matrix
 from netcomm_env.files.tables import Table, as_text, read_bytes
-from netcomm_env.graphs import MAX_EDGES
 
 MAX_GRAPH_BYTES = 128_000_000
 MAX_GRAPH_LINES = MAX_EDGES + 1000

@@ -9,8 +9,9 @@ import numpy as np
 from netcomm_env.core.arrays import Array
 from netcomm_env.files.names import agent_labels
 from netcomm_env.files.tables import Row, Table, column_key, counts_rows, read_table
-from netcomm_env.metrics.columns import OPTIONAL, REQUIRED
 
+REQUIRED = ("speaker", "listener", "message", "speaker_action", "listener_action")
+OPTIONAL = ("speaker_reward", "listener_reward", "heard_message")
 MAX_ROUNDS_BYTES = 256_000_000
 _AGENTS = ("speaker", "listener")
 _NO_AGENT = ("", "NA", "NaN", "nan", "None", "null", "#N/A")

@@ -1,5 +1,7 @@
 """Measures of a graph, which runs record so that sweeps can regress on them."""
 
+from weakref import WeakKeyDictionary
+
 import networkx as nx
 import numpy as np
 from scipy.sparse import csgraph
@@ -60,11 +62,18 @@ def communities(graph: nx.Graph) -> Array:
     return np.unique([str(label) for _, label in graph.nodes(data="community")], return_inverse=True)[1]
 
 
+_splits: WeakKeyDictionary[nx.Graph, Array] = WeakKeyDictionary()
+
+
 def _louvain(graph: nx.Graph) -> Array:
+    if graph in _splits:
+        return _splits[graph]
     # Sorted, since Louvain's answer depends on the order of the edges.
     plain = nx.empty_graph(len(graph))
     plain.add_edges_from(sorted(map(sorted, graph.edges)))
     labels = np.empty(len(graph), int)
     for label, members in enumerate(nx.community.louvain_communities(plain, weight=None, seed=0)):
         labels[list(members)] = label
+    if nx.is_frozen(graph):  # A run asks at each of its tests.
+        _splits[graph] = labels
     return labels

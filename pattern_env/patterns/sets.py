@@ -49,6 +49,9 @@ class PatternSet:
     def __repr__(self) -> str:
         return f"PatternSet({len(self):,} patterns of {self.n_points} points)"
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype, copy=copy)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return PatternSet, self._columns()  # Through the constructor, so that copies are read-only too.
 

@@ -8,9 +8,9 @@ import torch
 
 import baselines
 import netcomm_env
-from baselines.network.agent_trainer import AgentTrainer
-from baselines.network.fused import learner
-from baselines.network.fused.trainer import FusedTrainer
+from baselines.learners.coordination.fused import learner
+from baselines.learners.coordination.fused.trainer import FusedTrainer
+from baselines.runs.driver import Driver
 from baselines.runs.plan import make_plan
 
 ODD_SIZES = {"n_messages": 7, "n_actions": 18, "hidden_sizes": (16, 33), "memory": 5}
@@ -19,7 +19,7 @@ LEARNERS = pytest.mark.parametrize("algo", ["dqn", "dqn-two-head"])
 
 def both_engines(algo, **options):
     plan = make_plan("ring-v0", algo, 0, options)
-    return FusedTrainer(plan), AgentTrainer(plan)
+    return FusedTrainer(plan), Driver(plan)
 
 
 def assert_same_weights(fused, readable, atol):
@@ -34,7 +34,7 @@ def assert_same_weights(fused, readable, atol):
 )
 def test_the_same_experiences_give_the_same_choices_and_updates(algo, sizes):
     fused, readable = both_engines(algo, learning_rate=0.003, n_agents=2, **sizes)
-    agent, rules, population = readable.agents["agent_0"], fused.game.rules, fused.population
+    agent, rules, population = readable.agents["agent_0"], fused.rules, fused.population
     before, two_heads = fused.weights()["agent_0/network/4.bias"].copy(), fused.settings.two_heads
     steps = netcomm_env.play(readable.env, netcomm_env.policies.RandomPolicy(rules.n_messages, rules.n_actions))
     agent.explore = False
@@ -117,11 +117,11 @@ def test_an_edit_to_the_rules_reaches_the_cached_engine(tmp_path, python):
     for package in ("netcomm_env", "pattern_env", "baselines"):
         shutil.copytree(root / package, tmp_path / package)
     code = (
-        "import baselines; from baselines.network.fused.rounds import play_rounds;"
+        "import baselines; from baselines.learners.coordination.fused.rounds import play_rounds;"
         "reward = baselines.train('ring-v0', rounds=100).metrics['reward'];"
         "print(round(reward / 100), len(play_rounds.stats.cache_hits))"
     )
     assert python(code, cwd=tmp_path) == "0 1"
-    rules = tmp_path / "netcomm_env" / "rules.py"
+    rules = tmp_path / "netcomm_env" / "games" / "coordination" / "rules.py"
     rules.write_text(rules.read_text().replace("shared = rules.", "shared = 100 + rules."))
     assert python(code, cwd=tmp_path) == "1 0"

@@ -4,9 +4,9 @@ import torch
 
 import baselines
 import pattern_env
-from baselines.pattern import references
-from baselines.pattern.gumbel import GumbelTrainer
+from baselines.learners.pattern.gumbel import GumbelTrainer
 from baselines.runs.plan import make_plan
+from pattern_env import references
 
 # Short runs at a higher learning rate. The figures of full runs are in docs/baselines.md.
 QUICK = {
@@ -61,10 +61,10 @@ def test_a_users_own_agents_learn():
 
 def test_the_differentiable_score_is_the_gp_reward():
     trainer = GumbelTrainer(make_plan("pattern-v0", "gumbel", 0, {}))
-    patterns = trainer.testing.patterns.values[:50]
+    patterns = trainer.evaluation.tested_game.supply.patterns.values[:50]
     heights = np.random.default_rng(0).random((50, 21), np.float32)
     found = trainer.score(torch.tensor(patterns), torch.tensor(heights)).clamp(min=0).numpy()
-    assert found == pytest.approx(trainer.testing.scorer.even(np.arange(50), heights), abs=1e-5)
+    assert found == pytest.approx(trainer.evaluation.tested_game.supply.scorer.even(np.arange(50), heights), abs=1e-5)
 
 
 def test_the_blind_drawing_is_as_good_as_gradient_ascent_finds():
@@ -78,7 +78,9 @@ def test_the_blind_drawing_is_as_good_as_gradient_ascent_finds():
         adam.step()
     searched = references.blind_drawing(trainer.rules, trainer.training)
     ours, theirs = (
-        references.scores_of(trainer.rules, trainer.testing, np.arange(1024), np.tile(drawing, (1024, 1))).mean()
+        references.scores_of(
+            trainer.rules, trainer.evaluation.tested_game.supply, np.arange(1024), np.tile(drawing, (1024, 1))
+        ).mean()
         for drawing in (searched, heights.detach().numpy())
     )
     assert ours > theirs - 0.01

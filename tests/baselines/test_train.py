@@ -8,8 +8,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import baselines
 import netcomm_env
+from netcomm_env.games.coordination.metrics.estimators import KEYS
 from netcomm_env.metrics import evaluate
-from netcomm_env.metrics.estimators import KEYS
 
 
 @pytest.fixture(scope="module")

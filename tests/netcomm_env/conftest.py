@@ -1,7 +1,7 @@
 import networkx as nx
 import pytest
 
-from netcomm_env.topology import TOPOLOGIES
+from netcomm_env.society.topology import TOPOLOGIES
 
 
 @pytest.fixture(params=TOPOLOGIES)

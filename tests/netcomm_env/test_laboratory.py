@@ -6,7 +6,7 @@ from scipy import stats
 from netcomm_env import make, make_gym, metrics, play, probe
 from netcomm_env.metrics.structure import MAX_SOURCES
 from netcomm_env.policies import ConstantPolicy, FixedCode, RandomPolicy
-from netcomm_env.topology.drawn import Communities, ScaleFree
+from netcomm_env.society.topology.drawn import Communities, ScaleFree
 from netcomm_env.wrappers import RecordMetrics
 
 APART = {"within_probability": 1, "between_probability": 0}

@@ -7,13 +7,13 @@ from scipy import stats
 
 from netcomm_env import make
 from netcomm_env.core import streams
-from netcomm_env.topology.drawn import Random, SmallWorld, random_pairs
+from netcomm_env.society.topology.drawn import Random, SmallWorld, random_pairs
 
 
-def dealer(id="ring-v0", **options):
+def pairer(id="ring-v0", **options):
     env = make(id, **options)
     env.reset(seed=3)
-    return env.unwrapped.game.society.dealer
+    return env.unwrapped.simulation.society.pairer
 
 
 def anyone(graph, rng, count):
@@ -32,7 +32,7 @@ def test_the_stream_is_splitmix64():
 def test_speakers_are_uniform_and_listeners_follow_the_edges(weighted):
     graph = nx.Graph()
     graph.add_weighted_edges_from([(0, 1, 1), (0, 2, 3), (0, 3, 6), (1, 2, 1)])
-    seen = Counter(map(tuple, dealer("graph-v0", graph=graph, weighted=weighted).deal(0, 40_000)[:, 0].tolist()))
+    seen = Counter(map(tuple, pairer("graph-v0", graph=graph, weighted=weighted).pairs(0, 40_000)[:, 0].tolist()))
     weight = "weight" if weighted else None
     expected = {
         (speaker, listener): 10_000 * edge.get(weight, 1) / graph.degree(speaker, weight=weight)
@@ -45,9 +45,9 @@ def test_speakers_are_uniform_and_listeners_follow_the_edges(weighted):
 
 @pytest.mark.parametrize("pairing", [None, anyone])
 def test_rounds_do_not_depend_on_the_block_size(pairing):
-    whole, parts = dealer(pairing=pairing).deal(0, 3000), dealer(pairing=pairing)
-    assert (np.concatenate([parts.deal(start, 300) for start in range(0, 3000, 300)]) == whole).all()
-    assert (dealer(pairing=pairing).deal(2047, 2) == whole[2047:2049]).all()
+    whole, parts = pairer(pairing=pairing).pairs(0, 3000), pairer(pairing=pairing)
+    assert (np.concatenate([parts.pairs(start, 300) for start in range(0, 3000, 300)]) == whole).all()
+    assert (pairer(pairing=pairing).pairs(2047, 2) == whole[2047:2049]).all()
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_rounds_do_not_depend_on_the_block_size(pairing):
 )
 def test_a_faulty_sampler_is_refused(pairing, cause):
     with pytest.raises(ValueError, match=cause):
-        dealer(pairing=pairing)
+        pairer(pairing=pairing)
 
 
 def test_every_pair_can_be_drawn():

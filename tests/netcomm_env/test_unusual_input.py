@@ -5,7 +5,7 @@ import pytest
 import netcomm_env
 import pattern_env
 from netcomm_env import metrics
-from netcomm_env.metrics import tally
+from netcomm_env.games.coordination.metrics import tally
 
 
 def test_graph_statistics_do_not_depend_on_the_names_of_nodes():
@@ -33,13 +33,9 @@ def test_too_many_random_graphs_are_refused_after_the_first():
 
 
 @pytest.mark.parametrize(
-    ("package", "make", "id"),
-    [
-        (netcomm_env, netcomm_env.make_parallel, "ring-v0"),
-        (netcomm_env, netcomm_env.make_vec, "ring-v0"),
-        (pattern_env, netcomm_env.make, "ring-v0"),
-    ],
+    ("make", "id"),
+    [(netcomm_env.make_parallel, "ring-v0"), (netcomm_env.make_vec, "ring-v0"), (pattern_env.make_gym, "pattern-v0")],
 )
-def test_play_names_the_environment_that_it_needs(package, make, id):
-    with pytest.raises(ValueError, match=f"{package.__name__}.make"):
-        next(package.play(make(id), lambda _: 0))
+def test_play_names_the_environment_that_it_needs(make, id):
+    with pytest.raises(ValueError, match="netcomm_env.make"):
+        next(netcomm_env.play(make(id), lambda _: 0))

@@ -2,11 +2,11 @@ import re
 
 import numpy as np
 import pytest
+from baselines.learners.pattern.references import blind_drawing, copy_scores, share_of_gap
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import find_peaks
 
-from baselines.pattern.references import blind_drawing, copy_scores, share_of_gap
 from pattern_env import patterns
 from pattern_env.config import Config
 from pattern_env.gp import RBF, GaussianProcess

@@ -16,7 +16,7 @@ from stable_baselines3.common import env_checker
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import netcomm_env
-from netcomm_env.topology import TOPOLOGIES
+from netcomm_env.society.topology import TOPOLOGIES
 from pattern_env import language, make, make_gym, make_parallel, make_vec, play, rewards
 from pattern_env.policies import Codebook
 from pattern_env.wrappers import RecordMetrics, TensorBoard
@@ -214,11 +214,11 @@ def test_a_copy_goes_on_as_the_original_does(clone):
 @pytest.mark.parametrize(
     ("turn", "action", "cause"),
     [
-        (0, [0, 1, 2, 3, 4, 8], "token 8 is out of range: use 0 to 7"),
+        (0, [0, 1, 2, 3, 4, 8], "describer's action: 8 is out of range: use 0 to 7"),
         (0, [0, 1, 2], r"integers of shape \(6,\)"),
         (0, np.zeros(6), "integers"),
-        (1, [1.01] * 21, "1.01 is off the canvas"),
-        (1, [np.nan] * 21, "nan is off the canvas"),
+        (1, [1.01] * 21, "drawer's action: 1.01 is out of range: use 0 to 1"),
+        (1, [np.nan] * 21, "nan is out of range"),
         (1, None, "numbers of shape"),
     ],
 )
@@ -296,7 +296,7 @@ def test_any_message_gives_a_drawing_or_a_refusal(message):
     if env.action_space.contains(message):
         assert 0 <= env.step(message)[1] <= 1
     else:
-        with pytest.raises(ValueError, match="character|must be text"):
+        with pytest.raises(ValueError, match="the limit is|must be text"):
             env.step(message)
 
 

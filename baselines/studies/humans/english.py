@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from baselines.pattern.references import blind_drawing, copy_scores, scores_of, share_of_gap
 from baselines.reports.page import Report
 from baselines.reports.plots import panels, plot_means
 from baselines.studies.humans.tables import CLASSES
@@ -14,6 +13,7 @@ from netcomm_env.core.arrays import Array
 from pattern_env import language
 from pattern_env.config import Config
 from pattern_env.humans import N_POINTS, HumanData
+from pattern_env.references import blind_drawing, copy_scores, scores_of, share_of_gap
 from pattern_env.supply import Supply
 
 REWARDS = ("gp", "perceptual")

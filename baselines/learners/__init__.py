@@ -1,0 +1,1 @@
+"""The bundled learners: those for any game by method, and each game's own in its folder."""

@@ -1,0 +1,1 @@
+"""The coordination game's own learners."""

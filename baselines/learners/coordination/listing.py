@@ -1,0 +1,60 @@
+"""The list of the coordination game's own learners."""
+
+from dataclasses import replace
+from functools import partial
+
+from baselines.learners.coordination import options
+from baselines.runs.learner import Ability, Learner
+from netcomm_env.core.options import Options
+from netcomm_env.games.coordination import Coordination
+
+_HOME = "baselines.learners.coordination"
+_learner = partial(Learner, games=[Coordination])
+_all_alike = partial(
+    _learner, abilities=Ability.WARM_START | Ability.LONGER_RUNS, uses_torch=True, takes_one_seat=False
+)
+
+
+def _dqn(summary: str, its_options: type[Options], agent: str) -> Learner:
+    readable = _learner(summary, its_options, f"{_HOME}.dqn:{agent}", Coordination.max_cycles, uses_torch=True)
+    return replace(
+        readable,
+        trainer=f"{_HOME}.fused.trainer:FusedTrainer",
+        abilities=Ability.ALL & ~Ability.WRAPPER & ~Ability.MIXING,
+        engines={"torch": readable},
+        uses_torch=False,
+        takes_one_seat=False,
+    )
+
+
+LEARNERS = {
+    "dqn": _dqn("The DQN behind the paper's figures.", options.DQNOptions, "DQN"),
+    "dqn-two-head": _dqn("The DQN that the paper's text describes.", options.TwoHeadOptions, "TwoHeadDQN"),
+    "tabular-q": _learner("Tabular Q-learning.", options.SignalTableOptions, f"{_HOME}.simple:SignalTable", 60_000),
+    "batched-dqn": _all_alike(
+        "Many populations of PyTorch DQNs at once.",
+        options.BatchedDQNOptions,
+        f"{_HOME}.batched_dqn:BatchedPlayer",
+        30_000,
+        f"{_HOME}.batched_dqn:BatchedDQNTrainer",
+    ),
+    "sb3-dqn": _learner(
+        "An SB3 DQN for each agent.",
+        options.SB3DQNOptions,
+        f"{_HOME}.sb3_dqn:SB3DQN",
+        30_000,
+        uses_torch=True,
+        resumes=False,  # SB3 keeps part of its state in global generators.
+    ),
+    "sb3-ppo": _all_alike(
+        "One SB3 PPO policy for all agents.",
+        options.SB3PPOOptions,
+        f"{_HOME}.sb3_ppo:PPOPlayer",
+        30_000,
+        f"{_HOME}.sb3_ppo:PPOTrainer",
+    ),
+    "constant": _learner(
+        "One action for ever: success without language.", Options, f"{_HOME}.simple:constant_agent", 12_000
+    ),
+    "fixed-code": _learner("A shared, perfect code: the ceiling.", Options, f"{_HOME}.simple:fixed_code_agent", 12_000),
+}

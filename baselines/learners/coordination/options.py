@@ -1,0 +1,110 @@
+"""The options of the coordination game's learners. This file imports none of them, so flags come at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from typing_extensions import override
+
+from baselines.learners.options import ExplorationOptions, TabularOptions, TorchOptions, network_size
+from netcomm_env import Config, option
+from netcomm_env.games.coordination import Coordination
+from netcomm_env.games.coordination.rules import ROUND
+
+
+@dataclass(frozen=True)
+class DQNOptions(ExplorationOptions):
+    """The network of the authors' scripts: one Q-value per action, for each candidate message."""
+
+    two_heads: ClassVar[bool] = False
+    engine: Literal["fused", "torch"] = option("fused", "One compiled loop, or readable PyTorch.")
+    supervision: float = option(0.0, "Chance of learning from the partner's choice.", low=0, high=1)
+    hidden_sizes: tuple[int, int] = option((15, 25), "Units in the two hidden layers.", low=1, high=1024)
+    learning_rate: float = option(1e-4, "Adam's step size.", low=0, high=10)
+    adam_betas: tuple[float, float] = option((0.3, 0.99), "Adam's decay rates.", low=0, high=0.999999)
+    adam_epsilon: float = option(1e-7, "Adam's ε.", low=1e-15, high=1)
+    memory: int = option(10, "Last experiences kept, all of which form the batch.", low=1, high=4096)
+    fresh_noise: bool = option(
+        False, "A speaker remembers new noise, not what it acted on, as in the authors' scripts."
+    )
+
+    def layer_sizes(self, n_messages: int, n_actions: int) -> tuple[int, int, int, int]:
+        """Return the sizes of the input, the hidden layers and the output."""
+        observed = 1 + n_messages + n_actions
+        if self.two_heads:
+            return (observed, *self.hidden_sizes, n_actions + n_messages)
+        return (observed + n_messages, *self.hidden_sizes, n_actions)
+
+    @override
+    def size(self, config: Config[Coordination]) -> int:
+        layers = self.layer_sizes(config.game.n_messages, config.game.n_actions)
+        return config.n_agents * (network_size(layers, 0) + 4 * self.memory * layers[0])
+
+
+@dataclass(frozen=True)
+class TwoHeadOptions(DQNOptions):
+    """The network of the paper's text: an action head and a message head."""
+
+    two_heads = True
+    hidden_sizes: tuple[int, int] = option((25, 15), "Units in the two hidden layers.", low=1, high=1024)
+
+
+@dataclass(frozen=True)
+class SignalTableOptions(TabularOptions):
+    """Tabular Q-learning on the role and the signal alone."""
+
+    @override
+    def size(self, config: Config[Coordination]) -> int:
+        return config.n_agents * 16 * config.game.n_messages**2 * config.game.n_actions
+
+
+@dataclass(frozen=True)
+class SB3DQNOptions(ExplorationOptions, TorchOptions):
+    """Independent SB3 DQNs."""
+
+    memory: int = option(500, "Size of each agent's replay buffer.", low=1, high=10**6)
+    batch_size: int = option(32, "Experiences in a gradient step.", low=1, high=10**5)
+    train_every: int = option(2, "Experiences between an agent's gradient steps.", low=1)
+
+    @override
+    def size(self, config: Config[Coordination]) -> int:
+        layers = joint_layers(config, self.hidden_sizes)
+        each = network_size(layers, 0) + 8 * self.memory * layers[0]
+        return config.n_agents * each + network_size(layers, self.batch_size)
+
+
+@dataclass(frozen=True)
+class SB3PPOOptions(TorchOptions):
+    """One SB3 PPO for all agents."""
+
+    simultaneous: bool = option(False, "Let all pairs play at once, in episodes of one round.")
+    gamma: float = option(0.5, "Discount. The speaker's reward comes one step late.", low=0, high=1)
+    rollout_rounds: int = option(128, "Rounds between updates; if simultaneous, those of each pair.", low=2, high=10**5)
+    epochs: int = option(10, "Passes over each rollout.", low=1, high=1000)
+    entropy_weight: float = option(0.0, "Weight of the entropy bonus.", low=0)
+
+    @override
+    def size(self, config: Config[Coordination]) -> int:
+        # Every agent has a row at every turn, and a copy of the policy in the run folder.
+        return config.n_agents * network_size(joint_layers(config, self.hidden_sizes), 2 * self.rollout_rounds)
+
+
+@dataclass(frozen=True)
+class BatchedDQNOptions(ExplorationOptions, TorchOptions):
+    """Many populations of DQNs at once."""
+
+    hidden_sizes: tuple[int, ...] = option((32, 32), "Units in each hidden layer.", low=1, high=8192)
+    populations: int = option(8, "Independent populations.", low=1, high=100_000)
+    memory: int = option(32, "Last experiences kept, all of which form the batch.", low=1, high=4096)
+
+    @override
+    def size(self, config: Config[Coordination]) -> int:
+        layers = joint_layers(config, self.hidden_sizes)
+        agents = config.n_agents * (network_size(layers, 0) + 4 * self.memory * layers[0])
+        log = ROUND.itemsize * config.game.max_cycles
+        return self.populations * (agents + 2 * network_size(layers, self.memory) + log)
+
+
+def joint_layers(config: Config[Coordination], hidden_sizes: Sequence[int]) -> list[int]:
+    """Return the sizes of the input, the hidden layers, and an output for each (message, action)."""
+    return [config.game.observation_size, *hidden_sizes, config.game.n_messages * config.game.n_actions]

@@ -1,0 +1,121 @@
+"""One stock SB3 PPO policy, shared by all agents."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from stable_baselines3 import PPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.policies import ActorCriticPolicy
+from typing_extensions import override
+
+from baselines.agent import PlayOnly, Seat
+from baselines.learners.coordination.options import SB3PPOOptions
+from baselines.learners.sb3 import logged_by
+from baselines.runs.plan import Plan
+from baselines.runs.trainer import Trainer
+from baselines.torch_tools import checked_device, isolated, module_state, restore_module
+from netcomm_env import FrozenAgents
+from netcomm_env.core import streams
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.spaces import unit_box
+from netcomm_env.evaluation.frozen import seated_alike
+from netcomm_env.simulation import Recorder
+from netcomm_env.views.meetings import Meetings, SimultaneousMeetings, SimultaneousOptions
+from netcomm_env.views.parallel import ParallelView
+from netcomm_env.views.sb3 import SB3View
+
+
+class PPOTrainer(Trainer):
+    """Plays the Parallel view, where the speaker is paid one step late, and most rows are idle unless simultaneous."""
+
+    log: Array
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        options: SB3PPOOptions = plan.options
+        together = options.simultaneous
+        meetings = SimultaneousMeetings(self.config, SimultaneousOptions()) if together else Meetings(self.config)
+        self.simulation, self.recorder = meetings, Recorder(meetings)
+        env = SB3View([ParallelView(meetings)], seed=None)
+        self.rollout = 2 * options.rollout_rounds * env.num_envs
+        self.model = PPO(
+            "MlpPolicy",
+            env,
+            learning_rate=options.learning_rate,
+            n_steps=2 * options.rollout_rounds,
+            batch_size=self.rollout // 2,
+            n_epochs=options.epochs,
+            gamma=options.gamma,
+            ent_coef=options.entropy_weight,
+            policy_kwargs={"net_arch": list(options.hidden_sizes)},
+            seed=streams.key(plan.seed, streams.Stream.LEARNERS) % 2**31,
+            device=checked_device(options.device),
+        )
+        self.model.set_logger(Logger(None, []))
+        env.seed(plan.seed)
+        self.agents = dict.fromkeys(meetings.names, PPOPlayer.of(self.model.policy))
+
+    @override
+    def advance(self, until: int) -> None:
+        while self.position < until:
+            self.model.learn(self.rollout, self._has_rounds_left, reset_num_timesteps=False)
+            played = self.recorder.log[: self.plan.rounds - self.position, 0]
+            self.log[self.position : self.position + len(played)] = played
+            self.position += len(played)
+            self.recorder.clear()
+
+    @override
+    @contextmanager
+    def frozen(self, calls: float, *, final: bool) -> Iterator[list[FrozenAgents]]:
+        simulation = self.simulation
+        if self.plan.options.simultaneous:  # The tests are those of any other learner: one pair at a time.
+            simulation = seated_alike(self.simulation, self.config.game, self.plan.seed)
+            simulation.restore(self.simulation.snapshot())
+        yield [FrozenAgents(simulation, self.agents, calls=calls)]
+
+    @override
+    def diagnostics(self) -> dict[str, float]:
+        return logged_by(self.model)
+
+    def _has_rounds_left(self, *_: Any) -> bool:
+        return self.simulation.round < self.plan.rounds
+
+
+class PPOPlayer(PlayOnly):
+    """The shared policy in one seat of the AEC game."""
+
+    def __init__(self, seat: Seat, options: SB3PPOOptions) -> None:
+        assert seat.observation_space.shape is not None
+        parallel_space = unit_box(2 * seat.observation_space.shape[0])
+        with isolated():
+            self.policy = ActorCriticPolicy(
+                parallel_space, seat.action_space, lambda _: 0.0, list(options.hidden_sizes)
+            )
+
+    @classmethod
+    def of(cls, policy: ActorCriticPolicy) -> "PPOPlayer":
+        """Return the player of a policy that is being trained."""
+        player = cls.__new__(cls)
+        player.policy = policy
+        return player
+
+    @override
+    def act(self, observation: Array) -> int:
+        return int(self.act_batch(observation[None])[0])
+
+    def act_batch(self, observations: Array) -> Array:
+        """Return the greedy action for each row."""
+        # In the Parallel view, an agent at its turn also sees a 1, and no echo.
+        my_turn = np.zeros_like(observations)
+        my_turn[:, 0] = 1
+        return self.policy.predict(np.hstack([observations, my_turn]), deterministic=True)[0]
+
+    def state(self) -> dict[str, Array]:
+        """Return the weights."""
+        return module_state(self.policy)
+
+    @override
+    def restore(self, state: Mapping[str, Array]) -> None:
+        restore_module(self.policy, state)

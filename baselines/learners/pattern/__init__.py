@@ -1,0 +1,1 @@
+"""The pattern game's own learners."""

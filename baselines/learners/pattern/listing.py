@@ -1,0 +1,104 @@
+"""The list of the pattern game's own learners."""
+
+from functools import partial
+from typing import Any
+
+from baselines.learners.pattern import options
+from baselines.runs.learner import Ability, Learner
+from netcomm_env import Config
+from netcomm_env.core.options import Options
+from netcomm_env.core.spaces import Batches, Space
+from pattern_env.game import CompositionalPatterns, Patterns, SpectralPatterns
+
+_HOME = "baselines.learners.pattern"
+
+
+def _has_text(*spaces: Space) -> bool:
+    return any(Batches(space, "a seat's value").is_text for space in spaces)
+
+
+def _not_tokens(*spaces: Space) -> str | None:
+    return "cannot use the text channel: english is the baseline for text" if _has_text(*spaces) else None
+
+
+def _not_text(*spaces: Space) -> str | None:
+    return None if _has_text(*spaces) else "cannot use the tokens channel: it is the baseline for text alone"
+
+
+def _check_gumbel(config: Config[Patterns], _: Any) -> None:
+    if config.game.reward != "gp":
+        raise ValueError("gumbel differentiates the gp reward: use reinforce or dqn for any other")
+
+
+def _check_one_pair(config: Config[Patterns], _: Any) -> None:
+    if config.has_graph:
+        raise ValueError("SB3's learners train one agent: use gumbel, reinforce or dqn for a population")
+
+
+def _check_sb3_dqn(config: Config[Patterns], chosen: options.RoleOptions) -> None:
+    _check_one_pair(config, chosen)
+    if not config.game.stepwise or (config.game.free_drawing and chosen.role == "drawer"):
+        raise ValueError("SB3's DQN needs Discrete actions: keep stepwise on, and free_drawing off")
+
+
+_learner = partial(Learner, games=[Patterns, CompositionalPatterns, SpectralPatterns], misfit=_not_tokens)
+_scripted = partial(_learner, options=Options, rounds=1, abilities=Ability.NONE)
+_network = partial(
+    _learner, abilities=Ability.SINGLE_AGENTS | Ability.WARM_START, uses_torch=True, takes_one_seat=False
+)
+
+LEARNERS = {
+    "dqn": _network(
+        "Branching DQN: a head for each token and each dot.",
+        options.BranchingOptions,
+        f"{_HOME}.branching:player",
+        8_000_000,
+        f"{_HOME}.branching:BranchingTrainer",
+    ),
+    "reinforce": _network(
+        "REINFORCE, on the reward alone.",
+        options.ReinforceOptions,
+        f"{_HOME}.pair:player",
+        12_000_000,
+        f"{_HOME}.reinforce:ReinforceTrainer",
+    ),
+    "gumbel": _network(
+        "Straight-through Gumbel-Softmax, through a differentiable score.",
+        options.GumbelOptions,
+        f"{_HOME}.pair:player",
+        4_000_000,
+        f"{_HOME}.gumbel:GumbelTrainer",
+        check=_check_gumbel,
+    ),
+    "codebook": _scripted(
+        "Residual k-means, fitted beforehand with no play.",
+        agent=f"{_HOME}.scripted:CodebookPlayer",
+        trainer=f"{_HOME}.scripted:CodebookTrainer",
+    ),
+    "english": _scripted(
+        "The scripted English describer and drawer, on the text channel.",
+        agent=f"{_HOME}.scripted:EnglishPlayer",
+        trainer=f"{_HOME}.scripted:ScriptedTrainer",
+        misfit=_not_text,
+        env_defaults={"channel": "text"},
+    ),
+    "sb3-ppo": _network(
+        "SB3's PPO in one role, with the codebook in the other.",
+        options.RoleOptions,
+        f"{_HOME}.sb3:ppo_player",
+        300_000,
+        f"{_HOME}.sb3:PPOTrainer",
+        abilities=Ability.WARM_START | Ability.LONGER_RUNS,
+        check=_check_one_pair,
+    ),
+    "sb3-dqn": _network(
+        "SB3's DQN in one role of the stepwise form, with the codebook in the other.",
+        options.RoleOptions,
+        f"{_HOME}.sb3:dqn_player",
+        20_000,
+        f"{_HOME}.sb3:DQNTrainer",
+        abilities=Ability.WARM_START,
+        check=_check_sb3_dqn,
+        env_defaults={"stepwise": True},
+    ),
+}

@@ -1,0 +1,79 @@
+"""Tabular Q-learning. The target is what the round paid from the choice on, so nothing is bootstrapped."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from baselines.agent import Seat, generator_state, restore_generator
+from baselines.learners.options import TabularOptions, counts_of
+from netcomm_env import Transition
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.spaces import Batches
+
+
+class TabularQ:
+    """A value for each observation and action, and ε-greedy choices."""
+
+    def __init__(self, seat: Seat, options: TabularOptions) -> None:
+        self.options, self.rng = options, seat.rng
+        self._seen, self._chosen = Batches(seat.observation_space, "observation"), Batches(seat.action_space, "action")
+        # Small random values break ties, so that agents do not start with a convention in common.
+        self.values = self.rng.uniform(0, 1e-3, self.shape(seat))
+        self.epsilon, self.error = options.epsilon_start, 0.0
+        self.explore = True
+
+    def shape(self, seat: Seat) -> tuple[int, ...]:
+        """Return the shape of the table."""
+        return math.prod(counts_of(self._seen)), math.prod(counts_of(self._chosen))
+
+    def values_at(self, observation: Any) -> Array:
+        """Return a view of the value of each action."""
+        values: Array = self.values[_number(self._seen, observation)]
+        return values
+
+    def act(self, observation: Any) -> Any:
+        """Return an action, ε-greedily."""
+        values = self.values_at(observation)
+        is_random = self.explore and self.rng.random() < self.epsilon
+        choice = int(self.rng.integers(len(values)) if is_random else values.argmax())
+        chosen = self._chosen
+        if chosen.is_scalar:
+            return choice + chosen.low
+        return (np.reshape(np.unravel_index(choice, counts_of(chosen)), chosen.shape) + chosen.low).astype(chosen.dtype)
+
+    def learn(self, transition: Transition) -> None:
+        """Move the value of the choice towards its reward."""
+        values = self.values_at(transition.observation)
+        choice = _number(self._chosen, transition.action) % len(values)
+        self.error = float(transition.reward - values[choice])
+        values[choice] += self.options.learning_rate * self.error
+        self.epsilon = self.options.decayed(self.epsilon)
+
+    def diagnostics(self) -> dict[str, float]:
+        """Return the squared error of the last update, and ε."""
+        return {"loss": self.error**2, "epsilon": self.epsilon}
+
+    def state(self) -> dict[str, Array]:
+        """Return everything that the agent's future depends on."""
+        progress = {"epsilon": np.array(self.epsilon), "error": np.array(self.error)}
+        return {"values": self.values, **progress, "rng": generator_state(self.rng)}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        """Take on a `state`."""
+        self.values, self.epsilon, self.error = (
+            state["values"].copy(),
+            float(state["epsilon"]),
+            float(state.get("error", 0)),
+        )
+        restore_generator(self.rng, state["rng"])
+
+
+def _number(batches: Batches, member: Any) -> int:
+    """Return a member's place among all of its discrete space."""
+    if not batches.is_scalar:
+        return int(np.ravel_multi_index(tuple(np.ravel(member - batches.low)), counts_of(batches)))
+    if not batches.low <= member <= batches.high:
+        raise ValueError(f"the {batches.what} {member} is outside its space, {batches.space}")
+    return int(member - batches.low)

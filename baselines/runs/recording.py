@@ -1,0 +1,145 @@
+"""What a run keeps as it goes: its curves in memory, and its folder on disk."""
+
+import math
+import shutil
+import time
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from baselines.runs import folder as layout
+from baselines.runs.checkpoint import Checkpoints, Curves
+from baselines.runs.encoding import plain
+from baselines.runs.files import write_arrays, write_json, write_whole
+from baselines.runs.measuring import Measurer
+from baselines.runs.tables import log_as_csv
+from baselines.runs.trainer import Trainer
+from netcomm_env.core.arrays import Array, columns_of
+from netcomm_env.core.events import EventFile, png
+
+
+class Recording:
+    """What a run keeps in memory."""
+
+    def __init__(self, trainer: Trainer, started: float) -> None:
+        self.trainer, self.started = trainer, started
+        self.measurer = Measurer(trainer)
+        self.curves: Curves = {}
+        self.extended_from: list[int] = []
+
+    def add_point(self) -> dict[str, float]:
+        """Measure the present position, and add it to the curves. One that is not measured here gets NaN."""
+        earlier = self.curves.get("round", [])
+        count, values = len(earlier), self.measurer.point(int(earlier[-1]) if earlier else 0)
+        point = {"round": self.trainer.position, **values}
+        for name in {**self.curves, **point}:
+            self.curves.setdefault(name, [math.nan] * count).append(point.get(name, math.nan))
+        return values
+
+    def checkpoint(self, after_seconds: float) -> None:
+        """Save, if the last checkpoint is older than `after_seconds`."""
+
+    def finish(self) -> dict[str, Any]:
+        """Return the summary."""
+        summary, plan = self.measurer.summary(self.curves), self.trainer.plan
+        if plan.start:
+            summary["started_from"] = plan.start.record
+            summary["notes"].append(
+                f"The agents began as those of {plan.start.record['folder']} ({plan.start.description})."
+            )
+        if self.extended_from:
+            summary["extended_from"] = self.extended_from
+            summary["notes"].append(f"The run was extended, from {self.extended_from[0]:,} rounds to {plan.rounds:,}.")
+        if self.measurer.is_stopped:
+            summary["stopped_at"] = self.trainer.position
+            summary["notes"].append(
+                f"The callback stopped the run at round {self.trainer.position:,} of {plan.rounds:,}."
+            )
+        seconds = time.perf_counter() - self.started
+        timing = {"seconds": seconds, "rounds_per_second": self.trainer.position / seconds}
+        return dict(plain({**summary, "rounds": self.trainer.position, "timing": timing}))
+
+
+class OnDisk(Recording):
+    """Also writes the run folder. `summary.json` comes last, and marks the run as finished."""
+
+    def __init__(
+        self, trainer: Trainer, started: float, folder: Path, config: dict[str, Any], keep: Collection[str]
+    ) -> None:
+        super().__init__(trainer, started)
+        self._folder, self._keep = folder, keep
+        if not (folder / layout.CONFIG).exists():
+            write_json(folder / layout.CONFIG, config)
+        stored = layout.read_config(folder)
+        self.extended_from = stored.get("extended_from", [])
+        if stored.get("versions") != config["versions"]:
+            warnings.warn(f"{folder} began under other library versions, which may change its result", stacklevel=1)
+        self._checkpoints = Checkpoints(folder, self.measurer)
+        self.curves, seconds = self._checkpoints.restore()
+        self.started -= seconds
+        self._saved_at = time.perf_counter()
+
+        # A killed run's events may reach past its checkpoint, so they are written afresh.
+        for stale in folder.glob(layout.EVENTS):
+            stale.unlink()
+        self._events = EventFile(folder)
+        brief = {name: str(value)[:200] for name, value in config["settings"].items()}
+        self._events.settings({**{key: config[key] for key in ("env", "algo", "seed")}, **brief})
+        for index, position in enumerate(self.curves.get("round", [])):
+            point = {name: values[index] for name, values in self.curves.items() if name != "round"}
+            self._events.scalars(point, int(position))
+
+    def add_point(self) -> dict[str, float]:
+        """Add the present position to the curves and to TensorBoard."""
+        values = super().add_point()
+        self._events.scalars(values, self.trainer.position)
+        return values
+
+    def checkpoint(self, after_seconds: float) -> None:
+        """Save, if the last checkpoint is older than `after_seconds`."""
+        if time.perf_counter() - self._saved_at >= after_seconds:
+            self._checkpoints.save(self.curves, time.perf_counter() - self.started)
+            self._saved_at = time.perf_counter()
+
+    def finish(self) -> dict[str, Any]:
+        """Write the final files, and return the summary."""
+        trainer, folder = self.trainer, self._folder
+        trainer.check_finite()
+        if trainer.log is not None:
+            self._write_log(columns_of(trainer.log[: trainer.position]))
+        if "checkpoint" in self._keep:
+            seconds = time.perf_counter() - self.started
+            self._checkpoints.save(self.curves, seconds, with_log="log" not in self._keep)
+        if (weights := trainer.weights()) is not None:
+            write_arrays(folder / layout.WEIGHTS, weights)
+        summary = super().finish()  # Its test may change a user's agents, so it comes after they are saved.
+        if trainer.log is None:
+            self._write_log(self.measurer.log_columns())
+        for name, value in {layout.CURVES: self.curves, **self.measurer.records()}.items():
+            write_json(folder / name, value)
+        for name, figure in self.measurer.pictures().items() if "pictures" in self._keep else ():
+            content = png(figure)
+            write_whole(folder / layout.PICTURES / f"{name}.png", content)
+            self._events.picture(name, content, trainer.position)
+        if "animation" in self._keep:
+            self._write_animations()
+        write_json(folder / layout.SUMMARY, summary)
+        if "checkpoint" not in self._keep:
+            (folder / layout.CHECKPOINT).unlink(missing_ok=True)
+        if "checkpoint" not in self._keep or "log" in self._keep:
+            shutil.rmtree(folder / layout.LOG_PARTS, ignore_errors=True)
+        return summary
+
+    def _write_log(self, columns: dict[str, Array]) -> None:
+        if "log" in self._keep:
+            write_arrays(self._folder / layout.LOG, columns)
+        if "csv" in self._keep:
+            write_whole(self._folder / layout.CSV_LOG, log_as_csv(columns))
+
+    def _write_animations(self) -> None:
+        animations = self.trainer.evaluation.animations(self.trainer.histories()[0])
+        if not animations:
+            warnings.warn(f"{self.trainer.plan.env} has no animation, so none is written", stacklevel=1)
+        for name, content in animations.items():
+            write_whole(self._folder / layout.PICTURES / f"{name}.gif", content)

@@ -1,0 +1,178 @@
+"""`check_game`: plays a game with random actions, and says what is wrong with it."""
+
+import copy
+import numbers
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from netcomm_env.config import Config
+from netcomm_env.contract import check_form, check_spelling
+from netcomm_env.core import streams
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.options import refuse_unknown
+from netcomm_env.core.spaces import Batches
+from netcomm_env.dealing import checked_deal
+from netcomm_env.game import Game
+from netcomm_env.rounds import Rounds
+from netcomm_env.simulation import Simulation, log_dtype
+
+_GAMES, _ROUNDS = 37, 4  # No axis of a game is likely to have this length, so a transposed array shows.
+Trace = list[tuple[str, Array]]
+
+
+def check_game(game: type[Game] | Game, **options: Any) -> None:
+    """Test a game against the contract of `Game`, and raise a ValueError that names the first fault.
+
+    `game` is the class, with any `options`, or an instance. It need not be registered.
+    """
+    if isinstance(game, type) and issubclass(game, Game):
+        refuse_unknown(options, game.names(), game.__name__)
+        game = game(**options).for_population(2)
+    if not isinstance(game, Game):
+        raise ValueError(f"check_game takes a subclass of netcomm_env.Game, not {game!r}")
+    check_form(game)
+    check_spelling(type(game))
+    game, title = game.changed(max_cycles=_ROUNDS + 1), type(game).__name__
+    _check_chance(game)
+    actions = _random_actions(game)
+    together = _trace(game, actions, slice(None))
+    for (part, first), (_, again) in zip(together, _trace(game, actions, slice(None)), strict=False):
+        if not _same(first, again):
+            raise ValueError(
+                f"{title}.{part} gave two results for one seed, so it has randomness from outside rng, or keeps "
+                "state: draw in deal from its rng or use rounds.draws, and keep state in rounds.memory"
+            )
+    for (part, among), (other, alone) in zip(together, _trace(game, actions, slice(-1, None)), strict=False):
+        if part != other:  # This round skipped a turn that others played.
+            break
+        if not _same(among[-1:], alone):
+            raise ValueError(f"{title}.{part} gives a round another result when others are beside it: keep rows apart")
+    _check_channel(game, actions)
+
+
+def _check_chance(game: Game) -> None:
+    first, again = (checked_deal(game, np.random.default_rng(0)) for _ in range(2))
+    for name in first:
+        if not _same(first[name], again[name]):
+            raise ValueError(
+                f"{type(game).__name__}.deal gave two values of {name!r} for one seed, so it has randomness from "
+                "outside rng: draw only from the rng that it is given"
+            )
+
+
+def _random_actions(game: Game) -> list[list[Array]]:
+    """Return a batch of actions for each round and turn."""
+    spaces = [game.action_space(role) for role in game.roles]
+    for side, space in enumerate(spaces):
+        space.seed(streams.key(side, streams.Stream.TEST))
+    return [
+        [
+            game.action_batches[side].checked([spaces[side].sample() for _ in range(_GAMES)], _GAMES)
+            for side in game.sides
+        ]
+        for _ in range(_ROUNDS)
+    ]
+
+
+def _trace(game: Game, actions: list[list[Array]], rows: slice) -> Trace:
+    """Play the games in `rows`, checking all that the rules give. Return it by method, with a row for each game."""
+    seeds, title = range(_GAMES)[rows], type(game).__name__
+    simulation, trace = Simulation(Config.for_pair(game), len(seeds)), Trace()
+    simulation.reset(seeds[0])
+    for name, array in simulation.memory.items():
+        if name == "round" or np.shape(array)[:1] != (len(seeds) * 2,):
+            raise ValueError(
+                f"{title}.new_memory must give {name!r} a row for each agent, and no array the name 'round'"
+            )
+    for by_turn in actions:
+        rounds = simulation.rounds
+        while simulation.last_rounds is not rounds:
+            trace += _observations(game, simulation.turn, rounds)
+            simulation.step(by_turn[simulation.turn][rows].copy())
+        trace += [(f"transmit (turn {turn})", heard) for turn, heard in rounds.heard.items()]
+        trace.append(("rewards", rounds.rewards.T.copy()))
+        _check_measures(game, rounds)
+    return trace
+
+
+def _observations(game: Game, turn: int, rounds: Rounds) -> Iterator[tuple[str, Array]]:
+    side, other = game.sides[turn], 1 - game.sides[turn]
+    role = game.roles[other]
+    for part, batches, seen in [
+        (f"observe (turn {turn})", game.observation_batches[side], game.observe(turn, rounds)),
+        ("observe_waiting", game.observation_batches[other], game.observe_waiting(role, turn, rounds)),
+        (
+            "observe_idle",
+            game.observation_batches[other],
+            game.observe_idle(role, rounds.memory, rounds.seats[:, other]),
+        ),
+    ]:
+        yield part, _inside(f"{type(game).__name__}.{part}", batches, seen, len(rounds))
+
+
+def _inside(part: str, batches: Batches, seen: Any, count: int) -> Array:
+    try:
+        is_flags = batches.is_continuous and np.asarray(seen).dtype == bool
+        batch = batches.checked(np.asarray(seen, batches.dtype) if is_flags else seen, count)
+        if batches.is_text and (strays := [text for text in batch if text and text not in batches.space]):
+            raise ValueError(f"it has the text {strays[0]!r}")
+    except ValueError as error:
+        raise ValueError(f"{part} gave an observation outside its space, {batches.space}: {error}") from None
+    return batch
+
+
+def _check_measures(game: Game, rounds: Rounds) -> None:
+    title = type(game).__name__
+    if missing := [name for name in game.infos if name not in rounds]:
+        raise ValueError(f"{title}.infos names {missing[0]!r}, which a finished round lacks")
+    for name, column in rounds.columns.items():
+        if np.shape(column)[:1] != (len(rounds),):
+            raise ValueError(f"{title} set rounds[{name!r}] to shape {np.shape(column)}: it needs a row for each round")
+    if not np.can_cast(game.record(rounds).dtype, log_dtype(game), "same_kind"):
+        raise ValueError(f"the values of {title}'s rounds must have the same names, types and shapes in every round")
+    if np.shape(game.score(rounds)) != (len(rounds),):
+        raise ValueError(f"{title}.score must return a number for each round, shape ({len(rounds)},)")
+    checked_metrics(game.metrics(rounds), f"{title}.metrics")
+
+
+def _check_channel(game: Game, actions: list[list[Array]]) -> None:
+    """Refuse a game in which a message reaches the other player past the channel, where no control could mute it."""
+    for turn in (turn for turn in game.messages if game.sides[turn + 1 : turn + 2] == (1 - game.sides[turn],)):
+        simulation = Simulation(Config.for_pair(game), _GAMES)
+        simulation.reset(0)
+        while simulation.turn < turn and simulation.last_rounds is None:
+            simulation.step(actions[0][simulation.turn].copy())
+        if simulation.turn != turn:
+            continue
+        twin = simulation.fork()
+        rounds = simulation.rounds
+        simulation.step(actions[0][turn].copy())
+        twin.tap = lambda *_, heard=rounds.heard[turn]: copy.copy(heard)
+        twin.step(actions[1][turn].copy())
+        if simulation.turn == twin.turn == turn + 1 and not _same(simulation.observations(), twin.observations()):
+            raise ValueError(
+                f"{type(game).__name__}.observe shows the action of turn {turn} past the channel, so message_noise "
+                f"would not mute it: use rounds.heard[{turn}], not rounds.actions[{turn}]"
+            )
+
+
+def checked_metrics(values: Any, source: str) -> dict[str, float]:
+    """Return a user's metrics as floats by name, or raise a ValueError that names their `source`."""
+    if not isinstance(values, Mapping):
+        raise ValueError(f"{source} must return a dict of numbers, not {values!r}")
+    found = {}
+    for name, value in values.items():
+        number = value.item() if getattr(value, "ndim", None) == 0 else value
+        if not isinstance(name, str) or not isinstance(number, numbers.Real):
+            raise ValueError(f"{source} must return a dict from names to single numbers, not {name!r}: {value!r}")
+        found[name] = float(number)
+    return found
+
+
+def _same(first: Any, second: Any) -> bool:
+    first, second = np.asarray(first), np.asarray(second)
+    if first.dtype.kind == "f" and first.shape == second.shape:  # Sums may come in another order in a larger batch.
+        return bool(np.allclose(first, second, rtol=1e-4, atol=1e-5, equal_nan=True))
+    return bool(np.array_equal(first, second))

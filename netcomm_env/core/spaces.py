@@ -1,0 +1,125 @@
+"""Gymnasium spaces, and batches of their members: arrays with a row for each."""
+
+import operator
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, Text
+
+from netcomm_env.core.arrays import Array
+
+Space = gymnasium.spaces.Space[Any]
+
+
+class ResetNeeded(gymnasium.error.ResetNeeded, ValueError):
+    """The environment was used before its first reset, or after its end."""
+
+
+def unit_box(size: int) -> Box:
+    """Return the space of `size` float32 values in [0, 1]."""
+    return Box(0.0, 1.0, (size,), np.float32)
+
+
+class Batches:
+    """Makes, checks and takes apart batches from one space. `what` names a member in messages."""
+
+    def __init__(self, space: Space, what: str) -> None:
+        self.space, self.what = space, what
+        self.is_text, self.is_scalar = isinstance(space, Text), isinstance(space, Discrete)
+        self.is_continuous = isinstance(space, Box) and space.dtype is not None and space.dtype.kind == "f"
+        self.shape: tuple[int, ...] = space.shape or ()
+        self.dtype = np.dtype(object if self.is_text else space.dtype)
+        self.low: Any
+        self.high: Any
+        """The least and the greatest value of each entry, both allowed."""
+        match space:
+            case Discrete():
+                self.low, self.high = int(space.start), int(space.start + space.n) - 1
+            case MultiDiscrete():
+                self.low, self.high = space.start, space.start + space.nvec - 1
+            case MultiBinary():
+                self.low, self.high = 0, 1
+            case Box():
+                self.low, self.high = space.low, space.high
+            case Text():
+                self.low = self.high = 0
+            case _:
+                raise ValueError(
+                    f"{what} must be from a Discrete, MultiDiscrete, MultiBinary, Box or Text space, not {space!r}"
+                )
+        self._safe = np.max(self.low), np.min(self.high)
+
+    def blank(self, count: int) -> Array:
+        """Return `count` members that say nothing: zeros, as near as the space allows, or empty texts."""
+        return np.full((count, *self.shape), "" if self.is_text else np.clip(0, self.low, self.high), self.dtype)
+
+    def uniform(self, draws: Array) -> Array:
+        """Turn draws from [0, 1), shape (n, *shape), into members that are uniform over a bounded space."""
+        if self.is_continuous:
+            return np.asarray(self.low + draws * (self.high - self.low), self.dtype)
+        return np.asarray(self.low + np.floor(draws * (self.high - np.int64(1) * self.low + 1)), self.dtype)
+
+    def member(self, batch: Any, row: int) -> Any:
+        """Return one row of a batch, as a new object of the space's own type."""
+        if self.is_scalar:
+            return self.dtype.type(batch[row])
+        return batch[row] if self.is_text else np.array(batch[row], self.dtype)
+
+    def checked_one(self, value: Any) -> Array:
+        """Return one member as a batch, or raise a ValueError that names the fault."""
+        if not self.is_scalar:
+            return self.checked([value], 1)
+        try:
+            number = operator.index(value)
+        except TypeError:
+            number = None
+        if number is None or not self.low <= number <= self.high:
+            raise ValueError(
+                f"{self.what} {value!r} is out of range: it must be an integer from {self.low} to {self.high}"
+            )
+        return np.array((number,))
+
+    def checked(self, values: Any, count: int) -> Array:
+        """Return `count` members as a new array, or raise a ValueError that names the fault."""
+        if self.is_text:
+            return self._checked_texts(values, count)
+        try:
+            batch = np.asarray(values)
+        except ValueError:  # Rows of different lengths.
+            batch = np.empty(0)
+        if batch.shape != (count, *self.shape) or batch.dtype.kind not in ("iuf" if self.is_continuous else "biu"):
+            kind = "numbers" if self.is_continuous else "integers"
+            if count == 1 and batch.shape[:1] == (1,):
+                raise ValueError(
+                    f"{self.what} must be {kind} of shape {self.shape}, not {batch.dtype} of shape {batch.shape[1:]}"
+                )
+            raise ValueError(
+                f"{self.what}s must be {count} {'rows of ' if self.shape else ''}{kind}, with shape "
+                f"{(count, *self.shape)}, not {batch.dtype} of shape {batch.shape}"
+            )
+        least, most = batch.min(), batch.max()
+        # Comparing each entry with its own bounds is slower, and mostly needless.
+        if not (self._safe[0] <= least and most <= self._safe[1] and np.isfinite([least, most]).all()):
+            self._check_range(batch)
+        return batch.astype(float if self.is_continuous and batch.dtype != np.float32 else self._stored)
+
+    @property
+    def _stored(self) -> type:
+        return np.float32 if self.is_continuous else np.int64
+
+    def _check_range(self, batch: Array) -> None:
+        outside = ~((batch >= self.low) & (batch <= self.high) & np.isfinite(batch))
+        if outside.any():
+            place = tuple(np.argwhere(outside)[0])
+            low, high = (np.broadcast_to(bound, batch.shape)[place] for bound in (self.low, self.high))
+            row = f" in row {place[0]}" if len(batch) > 1 else ""
+            raise ValueError(f"{self.what}: {batch[place]}{row} is out of range: use {low:g} to {high:g}")
+
+    def _checked_texts(self, values: Any, count: int) -> Array:
+        if isinstance(values, str) or not hasattr(values, "__len__") or len(values) != count:
+            raise ValueError(f"{self.what}s must be {count} texts, one for each game")
+        for value in values:
+            if not isinstance(value, str):
+                raise ValueError(f"{self.what} must be text, not {type(value).__name__}")
+        return np.array(list(values), object)

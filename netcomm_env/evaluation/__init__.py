@@ -1,0 +1,1 @@
+"""Measuring a game in play, and testing its frozen agents."""

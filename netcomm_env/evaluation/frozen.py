@@ -1,0 +1,242 @@
+"""`FrozenAgents`: the ways to put questions to agents that are not learning."""
+
+import copy
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import networkx as nx
+import numpy as np
+from pettingzoo import AECEnv
+
+from netcomm_env.config import Config
+from netcomm_env.core.arrays import Array
+from netcomm_env.game import Game
+from netcomm_env.simulation import ENDLESS, Simulation, log_dtype
+from netcomm_env.society.topology import Given
+from netcomm_env.views.aec import AECView
+from netcomm_env.views.meetings import Meetings
+from netcomm_env.views.playing import agent_of, play_rounds, policy_of
+
+_CHECKERS = ("OrderEnforcing", "PassiveEnvChecker")
+"""Wrappers that `gymnasium.make` adds, and that change nothing."""
+
+
+class History(NamedTuple):
+    """What one population has played."""
+
+    log: Array
+    """The rounds, oldest first, as `Game.record` gives them."""
+    graphs: list[nx.Graph]
+    """The first graph, and each that the schedule has brought in so far."""
+    seed: int
+
+    @classmethod
+    def of(cls, simulation: Simulation, log: Array, copy: int = 0) -> Self:
+        """Return the history of one of a simulation's games."""
+        society = simulation.society
+        return cls(log, [graphs[copy] for graphs in society.eras[: society.era + 1]], simulation.keys.first_seed)
+
+    @property
+    def graph(self) -> nx.Graph:
+        """The graph in force."""
+        return self.graphs[-1]
+
+
+class PairPlay(NamedTuple):
+    """Some rounds of two frozen agents."""
+
+    log: Array
+    scores: Array
+
+
+class FrozenAgents:
+    """Policies, in the state of play of a simulation that they leave untouched.
+
+    Args:
+        simulation: Its graph, its memory and its committed agents are those of the tests.
+        policies: As given to `play`. One that has `act_batch` is given many observations at once.
+        env: The AEC environment that the policies know, if it has wrappers. Tests go through copies of it.
+        calls: About how many calls of `act` a test may make.
+        copy: Which of the simulation's games these agents are in.
+    """
+
+    def __init__(
+        self, simulation: Simulation, policies: Any, env: Any = None, *, calls: float = math.inf, copy: int = 0
+    ) -> None:
+        self.simulation, self.policies, self.calls, self.copy = simulation, policies, calls, copy
+        self.config: Config[Any] = simulation.config
+        self.game: Game = simulation.game
+        self._env = env if isinstance(env, AECEnv) and is_wrapped(env) else None
+
+    def agent(self, node: int, side: int) -> int:
+        """Return the number of the agent that plays a role at a node."""
+        return node + self.config.roster.offsets[side]
+
+    def ask(self, agent: int, side: int, observations: Any) -> Array:
+        """Return what an agent would do in a role, for each row of the game's own `observations`."""
+        if self.simulation.committed[agent]:
+            codes = np.repeat(self.simulation.codes[[agent]], len(observations), axis=0)
+            return self.game.committed_actions(self.game.roles[side], np.asarray(observations), codes)
+        return self.choose(agent, side, observations)
+
+    def choose(self, agent: int, side: int, observations: Any) -> Array:
+        """Return the choices of the agent's own policy, whether or not it is committed."""
+        name, count = self.config.roster.names[agent], len(observations)
+        seen, chosen = self.game.observation_batches[side], self.game.action_batches[side]
+        policy = agent_of(self.policies, name)
+        if self._env is None and hasattr(policy, "act_batch"):
+            return chosen.checked(policy.act_batch(np.array(observations, seen.dtype)), count)
+        rows = [seen.member(observations, row) for row in range(count)]
+        examiner = _Examiner(self.config, name, rows)
+        env, choose = self._rewrapped(examiner), policy_of(policy, name)
+        env.reset()
+        for _ in rows:
+            if hasattr(policy, "start_episode"):  # No question is to depend on the one before.
+                policy.start_episode()
+            env.step(choose(env.observe(name)))
+        return chosen.checked(examiner.answers, count)
+
+    def play_on(self, count: int) -> Array:
+        """Return the log of `count` more rounds of the whole population."""
+        simulation = self.simulation.fork()
+        assert isinstance(simulation, Meetings)
+        if not simulation.terminates:
+            simulation.max_cycles = ENDLESS
+        log = np.empty(count, log_dtype(self.game))
+        play_rounds(self._view_of(simulation), self.policies, count, log)
+        return log
+
+    def play_pair(self, nodes: tuple[int, int], count: int, game: Game, *, scrambled: bool = False) -> PairPlay:
+        """Let two nodes play `count` rounds of `game`, a variant of their own, whether or not they are neighbours.
+
+        If `scrambled`, each message that is heard is the one of the round before.
+        """
+        agents = [self.agent(node, side) for side, node in enumerate(nodes)]
+        policies = [agent_of(self.policies, self.config.roster.names[agent]) for agent in agents]
+        tap = _Delay() if scrambled else None
+        if self._env is not None or any(hasattr(policy, "start_episode") for policy in policies):
+            return self._play_in_order(nodes, count, game, tap)
+        simulation = self.meeting(nodes, count, game)
+        simulation.tap, rounds = tap, simulation.rounds
+        while simulation.last_rounds is not rounds:
+            simulation.step(self.ask(agents[simulation.side], simulation.side, simulation.observations()))
+        rounds.index = rounds.index.copy()
+        rounds.players[:] = nodes
+        return PairPlay(game.record(rounds), np.asarray(game.score(rounds), float))
+
+    def meeting(self, nodes: tuple[int, int], count: int, game: Game) -> Simulation:
+        """Return `count` games at their first turn, each between two agents with the memory of those at `nodes`."""
+        simulation = Simulation(Config.for_pair(game), count)
+        simulation.only_pair = 0, simulation.config.n_agents - 1
+        simulation.reset(0)
+        seats = [self.copy * len(self.config.roster) + self.agent(node, side) for side, node in enumerate(nodes)]
+        memory = {name: np.concatenate([array[seats]] * count) for name, array in self.simulation.memory.items()}
+        simulation.restore({**memory, "round": np.array(0)})
+        return simulation
+
+    def _play_in_order(self, nodes: tuple[int, int], count: int, game: Game, tap: "_Delay | None") -> PairPlay:
+        """Play one round after another, as wrappers and agents with a memory of their own expect."""
+        simulation = seated_alike(self.simulation, game, 0)
+        simulation.only_pair, simulation.tap = nodes, tap
+        simulation.restore({**self.simulation.memory, "round": np.array(0)})
+        simulation.commit_as(self.simulation)
+        log, scores = np.empty(count, log_dtype(game)), []
+
+        def score(_: object) -> None:
+            assert simulation.last_rounds is not None
+            scores.append(game.score(simulation.last_rounds)[0])
+
+        play_rounds(self._view_of(simulation), self.policies, count, log, score)
+        return PairPlay(log, np.array(scores, float))
+
+    def _view_of(self, simulation: Meetings) -> Any:
+        """Return an AEC environment, in the wrappers if there are any, that goes on from where `simulation` stands."""
+        view = _Joining(simulation)
+        env = self._rewrapped(view)
+        env.reset()
+        return env
+
+    def _rewrapped(self, inner: AECEnv) -> Any:
+        if self._env is None:
+            return inner
+        # The wrappers are copied with all that they have learned, such as running means. Monitors are left out.
+        replaced = {id(vars(layer)["monitor"]): None for layer in _layers(self._env) if "monitor" in vars(layer)}
+        return copy.deepcopy(self._env, {**replaced, id(self._env.unwrapped): inner})
+
+
+def seated_alike(simulation: Simulation, game: Game, seed: int, copy: int = 0) -> Meetings:
+    """Return a new, endless game of `seed` on the present graph of `simulation`, with no schedule."""
+    config = replace(simulation.config, game=game, events=())
+    if config.has_graph and (config.topology.is_random or simulation.config.events or simulation.society.era):
+        config = replace(config, topology=Given(simulation.society.graphs[copy]))
+    meetings = Meetings(config)
+    meetings.reset(seed)
+    if not meetings.terminates:
+        meetings.max_cycles = ENDLESS
+    return meetings
+
+
+def is_wrapped(env: Any) -> bool:
+    """Return whether anything other than a monitor stands between `env` and its game."""
+    return any("monitor" not in vars(layer) and type(layer).__name__ not in _CHECKERS for layer in _layers(env))
+
+
+def _layers(env: Any) -> Iterator[Any]:
+    """Yield the wrappers around an environment, from the outside in."""
+    while env is not None and "simulation" not in vars(env) and env is not env.unwrapped:
+        yield env
+        env = vars(env).get("env", vars(env).get("venv"))
+
+
+class _Joining(AECView):
+    """A view whose first reset takes up a game that is under way, so that wrappers can start up around it."""
+
+    _has_joined = False
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        if self._has_joined or self.simulation.over:
+            self.simulation.reset(None)
+        self._has_joined = True
+        self.join()
+
+
+class _Examiner(AECEnv):  # type: ignore[misc]
+    """Shows one agent given observations and keeps its actions, so that questions can pass through wrappers."""
+
+    def __init__(self, config: Config[Any], agent: str, questions: list[Any]) -> None:
+        self._config, self._questions, self.answers = config, questions, list[Any]()
+        self.agent_selection, self.agents, self.possible_agents = agent, [agent], config.roster.names
+        self.metadata, self.render_mode = {"name": config.id}, None
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        agent = self.agent_selection
+        self.rewards, self._cumulative_rewards, self.infos = {agent: 0.0}, {agent: 0.0}, {agent: dict[str, Any]()}
+        self.terminations, self.truncations = {agent: False}, {agent: False}
+
+    def observe(self, agent: str) -> Any:
+        return self._questions[min(len(self.answers), len(self._questions) - 1)]
+
+    def step(self, action: Any) -> None:
+        self.answers.append(action)
+
+    def observation_space(self, agent: str) -> Any:
+        return self._config.game.observation_batches[self._side(agent)].space
+
+    def action_space(self, agent: str) -> Any:
+        return self._config.game.action_batches[self._side(agent)].space
+
+    def _side(self, agent: str) -> int:
+        return self._config.side_of(self._config.roster.numbers(agent)[0])
+
+
+class _Delay:
+    """A tap that gives each round the message of the round before it."""
+
+    def __init__(self) -> None:
+        self._last: dict[int, Array] = {}
+
+    def __call__(self, turn: int, heard: Array) -> Array:
+        before, self._last[turn] = self._last.get(turn, heard[-1:]), heard[-1:]
+        return np.concatenate([before, heard[:-1]])

@@ -1,0 +1,162 @@
+"""Measures that correlation cannot give: frozen agents are paired at will, and their messages tampered with."""
+
+import math
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from netcomm_env.core.arrays import Array, shares
+from netcomm_env.evaluation.frozen import FrozenAgents, History
+from netcomm_env.game import Game
+from netcomm_env.metrics.cross_play import CrossPlay, Probe, probed_agents
+from netcomm_env.metrics.influence import causal_influence
+from netcomm_env.metrics.structure import communities
+
+G = TypeVar("G", bound=Game)
+SITUATIONS, TRIES, MAX_MESSAGES = 32, 32, 64
+
+
+class Questions(NamedTuple):
+    """What a listener is asked, to find how messages move it."""
+
+    side: int
+    observations: Array
+    """What it sees in each situation on hearing each message, shape (situations, messages, ...)."""
+    message_shares: Array
+    """How often it hears each message."""
+
+
+class Prober(Generic[G]):
+    """Finds cross-play and causal influence for any game, in about `calls` calls of `act`, half for each.
+
+    A game whose rounds allow a shortcut overrides `cross_play` or `questions`.
+    """
+
+    most_probed = 16
+    """A larger population is probed in a fixed sample: half at random, and a neighbour of each."""
+
+    def __init__(self, agents: FrozenAgents, frozen: History, calls: float, game: G | None = None) -> None:
+        self.agents, self.frozen, self.calls = agents, frozen, calls
+        self.game = self.played_game(game or agents.game)  # type: ignore[arg-type]
+        self.nodes = probed_agents(frozen.graph, int(np.clip(self.affordable_nodes(), 2, self.most_probed)))
+
+    def probe(self) -> Probe:
+        """Return the cross-play of every pair of probed nodes, and each one's causal influence as a listener."""
+        graph, responses, influence = self.frozen.graph, list[Any](), []
+        for node in self.nodes.tolist():
+            questions = self.questions(node)
+            responses.append(None if questions is None else self._responses(node, questions))
+            influence.append(
+                math.nan if questions is None else causal_influence(responses[-1], questions.message_shares)
+            )
+        scores, scrambled = self.cross_play(responses)
+        return Probe.on(graph, communities(graph), self.nodes, scores, scrambled, np.array(influence))
+
+    def plain_cross_play(self) -> CrossPlay:
+        """Return cross-play alone, in half of the calls."""
+        graph = self.frozen.graph
+        return CrossPlay.on(graph, communities(graph), self.nodes, self._mean_scores(self.calls / 2, scrambled=False))
+
+    def metrics(self, probe: Probe) -> dict[str, float]:
+        """Return the probe's metrics. One fixed pair has no strangers and no communities."""
+        if self.agents.config.has_graph:
+            return probe.metrics()
+        score, scrambled = float(probe.cross_play[0, -1]), float(probe.scrambled[0, -1])
+        influence = probe.metrics()["causal_influence"]
+        return {"cross_play": score, "channel_gain": score - scrambled, "causal_influence": influence}
+
+    def notes(self, probe: CrossPlay) -> list[str]:
+        """Return a sentence on the sample, if the probe took one."""
+        count, total = len(probe.agents), len(self.frozen.graph)
+        return [f"Probes such as cross-play use a fixed sample of {count:,} of {total:,} agents."] * (count < total)
+
+    def played_game(self, game: G) -> G:
+        """Return the variant of the game that is probed: by default, the one with a noiseless channel."""
+        return game.changed(message_noise=0.0)
+
+    def most_rounds(self) -> int:
+        """Return how many rounds a pair plays, if the calls allow."""
+        return max(100, 2000 // len(self.nodes) ** 2)
+
+    def affordable_nodes(self) -> float:
+        """Return how many nodes can be probed in `calls`."""
+        return math.sqrt(self.calls / 2 / (2 * 10 * len(self.game.turns)))
+
+    def cross_play(self, responses: list[Any]) -> tuple[Array, Array]:
+        """Return the mean score of each node with each, as it is and with scrambled messages.
+
+        `responses` has each node's answers to its `questions`, shape (tries, situations, messages).
+        """
+        return self._mean_scores(self.calls / 4, scrambled=False), self._mean_scores(self.calls / 4, scrambled=True)
+
+    def questions(self, node: int) -> Questions | None:
+        """Return questions on the first message that is answered; None unless that answer is discrete."""
+        game, agents, log = self.game, self.agents, self.frozen.log
+        said = next((t for t in sorted(game.messages) if game.sides[t + 1 : t + 2] == (1 - game.sides[t],)), None)
+        if said is None or game.action_batches[side := game.sides[said + 1]].is_continuous:
+            return None
+        own = log[log[game.roles[side]] == node]
+        if not len(own):
+            return None
+        heard = own[f"heard_{said}"]
+        firsts, counts = np.unique(_labels(heard), return_index=True, return_counts=True)[1:]
+        common = np.argsort(-counts, kind="stable")[:MAX_MESSAGES]
+        nodes = int(own[game.roles[0]][-1]), int(own[game.roles[1]][-1])
+        meeting = agents.meeting(nodes, self.affordable_situations(len(common)), game)
+        while True:
+            actions = agents.ask(agents.agent(nodes[meeting.side], meeting.side), meeting.side, meeting.observations())
+            if meeting.turn == said:
+                break
+            meeting.step(actions)
+            if meeting.turn > said or meeting.last_rounds is not None:
+                return None
+        seen = []
+        for message in heard[firsts[common]]:
+            twin = meeting.fork()
+            twin.tap = lambda turn, real, message=message: np.full_like(real, message) if turn == said else real
+            twin.step(actions.copy())
+            if twin.turn != said + 1:
+                return None
+            seen.append(np.asarray(twin.observations()))
+        return Questions(side, np.stack(seen, axis=1), shares(counts[common]))
+
+    def affordable_situations(self, n_messages: int) -> int:
+        """Return in how many situations a listener can be given each message twice, with calls to spare for more."""
+        return int(np.clip(0.6 * self._calls_each / (2 * n_messages), 1, SITUATIONS))
+
+    def outcomes(self, actions: Array) -> Array:
+        """Return the part of a listener's actions that counts, as whole numbers from 0 with the same first axis."""
+        return _labels(actions)
+
+    @property
+    def _calls_each(self) -> float:
+        return self.calls / 2 / len(self.nodes)
+
+    def _mean_scores(self, calls: float, *, scrambled: bool) -> Array:
+        nodes = self.nodes.tolist()
+        count = int(np.clip(calls / (len(nodes) ** 2 * len(self.game.turns)), 2, self.most_rounds()))
+        play = partial(self.agents.play_pair, count=count, game=self.game, scrambled=scrambled)
+        return np.array([[play((first, second)).scores.mean() for second in nodes] for first in nodes])
+
+    def _responses(self, node: int, questions: Questions) -> Array:
+        def ask(observations: Array, tries: int) -> Array:
+            rows = np.concatenate([observations.reshape(-1, *observations.shape[2:])] * tries)
+            actions = self.agents.ask(self.agents.agent(node, questions.side), questions.side, rows)
+            return self.outcomes(actions).reshape(tries, *observations.shape[:2])
+
+        seen = questions.observations
+        responses = ask(seen, 2)
+        if (responses[0] == responses[1]).all():
+            return responses
+        # A policy that samples has to be asked many times, if need be in fewer situations.
+        left = (self._calls_each - responses.size) / seen.shape[1]
+        situations = int(np.clip(left / TRIES, 1, len(seen)))
+        tries = int(min(left / situations, TRIES))
+        return ask(seen[:situations], tries) if tries > 2 else responses
+
+
+def _labels(values: Array) -> Array:
+    """Number the different rows of `values` from 0."""
+    rows = values.astype(str) if values.dtype == object else values.reshape(len(values), -1)
+    return np.unique(rows, axis=0, return_inverse=True)[1].ravel()

@@ -1,0 +1,227 @@
+"""The coordination game on the platform's interface."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from typing_extensions import override
+
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.compiling import compiled
+from netcomm_env.core.options import option
+from netcomm_env.core.spaces import Space, unit_box
+from netcomm_env.core.streams import Stream
+from netcomm_env.game import Game
+from netcomm_env.games.coordination import render, rules
+from netcomm_env.games.coordination.policies import FixedCode, checked_code
+from netcomm_env.games.coordination.rules import IDLE, LISTENER, MAX_SYMBOLS, ROUND, SPEAKER, Histories, Rules
+from netcomm_env.rounds import COPY, NUMBER, Memory, Rounds, Scene
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_CHANNEL = Stream.CHANNEL
+_NOTHING = np.zeros(0, int)
+
+
+class Coordination(Game):
+    """The speaker sends a message and picks an action, the listener picks one too, and both are paid if they match.
+
+    Observation: float32 in [0, 1], shape (1 + n_messages + n_actions,). Action: `message * n_actions + action`.
+    """
+
+    turns = ("speaker", "listener")
+    messages = (SPEAKER,)
+    one_agent_per_node = True
+    infos: ClassVar[Mapping[str, float]] = {"success": 0}
+    log_dtype = ROUND
+
+    n_actions: int = option(4, "Number of actions.", low=1, high=MAX_SYMBOLS)
+    n_messages: int = option(4, "Number of messages.", low=1, high=MAX_SYMBOLS)
+    history: int = option(100, "Actions that the overuse penalty looks back on.", low=1, high=10_000)
+    coordination_reward: float = option(1.0, "Reward for matching actions.", low=-1e6, high=1e6)
+    penalty_weight: float = option(1.0, "Weight of the overuse penalty.", low=0, high=1e6)
+    message_noise: float = option(0.0, "Chance that the listener hears a random message.", low=0, high=1)
+    max_cycles: int = option(120_000, "Rounds until truncation.", low=1)
+
+    @cached_property
+    def rules(self) -> Rules:
+        """The options that the compiled rules take."""
+        return Rules(*(getattr(self, name) for name in Rules._fields))
+
+    @cached_property
+    def observation_size(self) -> int:
+        """The length of an observation."""
+        return 1 + self.n_messages + self.n_actions
+
+    @override
+    def observation_space(self, role: str) -> Space:
+        return unit_box(self.observation_size)
+
+    @override
+    def action_space(self, role: str) -> Space:
+        return Discrete(self.n_messages * self.n_actions)
+
+    @override
+    def new_memory(self, count: int) -> dict[str, Array]:
+        recent, counts = np.zeros((count, self.history), np.uint8), np.zeros((count, self.n_actions), np.int32)
+        return Histories(recent, counts, np.zeros(count, np.int64))._asdict()
+
+    @override
+    def observe(self, turn: int, rounds: Rounds) -> Array:
+        index = rounds.index
+        out, heard = np.empty((len(index), self.observation_size), np.float32), rounds.heard[0] if turn else _NOTHING
+        _observe(out, self._fields, index, rounds.keys[_CHANNEL], rounds.memory["counts"], turn, heard)
+        return out
+
+    @override
+    def observe_idle(self, role: str, memory: Memory, seats: Array) -> Array:
+        out = np.empty((len(seats), self.observation_size), np.float32)
+        _observe_idle(out, self._fields, memory["counts"], seats)
+        return out
+
+    @override
+    def observe_waiting(self, role: str, turn: int, rounds: Rounds) -> Array:
+        return self.observe(SPEAKER, rounds) if role == "speaker" else super().observe_waiting(role, turn, rounds)
+
+    @override
+    def transmit(self, turn: int, rounds: Rounds) -> Array:
+        heard = rounds.actions[SPEAKER].copy()
+        _hear(heard, self._fields, rounds.index, rounds.keys[_CHANNEL])
+        return heard
+
+    @override
+    def rewards(self, rounds: Rounds) -> Array:
+        index, memory, (said, answered) = rounds.index, rounds.memory, rounds.actions
+        out, success = np.empty((2, len(index))), np.empty(len(index), np.int64)
+        _settle(out, success, self._fields, index, said, answered, memory.n_seats, *memory.values())
+        rounds.columns["success"] = success
+        return out
+
+    @override
+    def score(self, rounds: Rounds) -> Array:
+        return rounds["success"]
+
+    @property
+    @override
+    def n_cues(self) -> int:
+        return self.observation_size
+
+    @override
+    def cues(self, turn: int, rounds: Rounds) -> Array:
+        """Return a 1 for whose turn it is, then for the waiting speaker its own message and action, one-hot."""
+        cues, rows = np.zeros((2, len(rounds), self.n_cues), np.float32), np.arange(len(rounds))
+        cues[turn, :, 0] = 1
+        if turn == LISTENER:
+            message, action = np.divmod(rounds.actions[SPEAKER], self.n_actions)
+            cues[SPEAKER, rows, 1 + message] = cues[SPEAKER, rows, 1 + self.n_messages + action] = 1
+        return cues
+
+    @override
+    def checked_code(self, code: Any) -> tuple[int, ...]:
+        return checked_code(code, self.n_messages, self.n_actions)
+
+    @override
+    def committed_actions(self, role: str, observations: Array, codes: Array) -> Array:
+        out = np.empty(len(codes), np.int64)
+        _keep_to_codes(out, observations, codes, self.n_actions)
+        return out
+
+    @override
+    def default_partner(self, role: str) -> FixedCode:
+        return FixedCode(self.n_messages, self.n_actions)
+
+    @override
+    def for_population(self, n_nodes: int) -> Self:
+        rules.check_cells(n_nodes, self.n_messages, self.n_actions)
+        return self
+
+    @override
+    def record(self, rounds: Rounds) -> Array:
+        log = np.empty(len(rounds.index), ROUND)
+        _record(
+            log, self._fields, rounds.index, rounds.actions[0], rounds.actions[1], rounds.heard[SPEAKER], rounds.rewards
+        )
+        return log
+
+    @override
+    def state_space(self, n_nodes: int) -> Space:
+        return unit_box(n_nodes * (self.observation_size + 1) + self.n_cues - 1)
+
+    @override
+    def state(self, scene: Scene) -> Array:
+        """Return every agent's observation, the listener one-hot, and the waiting speaker's message and action."""
+        rounds, agents = scene.rounds, np.arange(len(scene.names))
+        seen = self.observe_idle("speaker", rounds.memory, agents)
+        for turn in range(scene.turn + 1):
+            seen[rounds.players[:, turn]] = self.observe(turn, rounds)
+        echo = self.cues(scene.turn, rounds)[SPEAKER, :, 1:].mean(axis=0)
+        return np.concatenate([seen.ravel(), np.isin(agents, rounds.players[:, LISTENER]), echo], dtype=np.float32)
+
+    @override
+    def text(self, scene: Scene) -> str:
+        return render.text(scene, self.rules)
+
+    @override
+    def draw(self, figure: "Figure", scene: Scene) -> None:
+        render.draw(figure, scene, self.rules)
+
+    @cached_property
+    def _fields(self) -> tuple[Any, ...]:
+        # Numba takes some microseconds to recognise a named tuple, on every call. A plain one is quick.
+        return tuple(self.rules)
+
+
+@compiled
+def _observe(out: Array, fields: Any, index: Array, keys: Array, counts: Array, turn: int, heard: Array) -> None:
+    n_seats = len(counts) // len(keys)
+    for row in range(len(out)):
+        own, message = counts[index[row, COPY] * n_seats + index[row, turn]], heard[row] if turn else -1
+        rules.observe(out[row], Rules(*fields), own, turn, message, keys[index[row, COPY]], index[row, NUMBER])
+
+
+@compiled
+def _observe_idle(out: Array, fields: Any, counts: Array, seats: Array) -> None:
+    for row in range(len(out)):
+        rules.observe(out[row], Rules(*fields), counts[seats[row]], IDLE, -1, 0, 0)
+
+
+@compiled
+def _hear(choices: Array, fields: Any, index: Array, keys: Array) -> None:
+    for row in range(len(choices)):
+        choices[row] = rules.hear(Rules(*fields), choices[row], keys[index[row, COPY]], index[row, NUMBER])
+
+
+@compiled
+def _settle(
+    out: Array,
+    success: Array,
+    fields: Any,
+    index: Array,
+    said: Array,
+    answered: Array,
+    n_seats: int,
+    recent: Array,
+    counts: Array,
+    played: Array,
+) -> None:
+    for row in range(len(index)):
+        first = index[row, COPY] * n_seats
+        seats, choices = (first + index[row, SPEAKER], first + index[row, LISTENER]), (said[row], answered[row])
+        settled = rules.settle(Rules(*fields), Histories(recent, counts, played), seats, choices)
+        out[SPEAKER, row], out[LISTENER, row], success[row] = settled
+
+
+@compiled
+def _keep_to_codes(out: Array, observations: Array, codes: Array, n_actions: int) -> None:
+    for row in range(len(out)):
+        out[row] = rules.coded_choice(observations[row], codes[row], n_actions)
+
+
+@compiled
+def _record(log: Array, fields: Any, index: Array, said: Array, answered: Array, heard: Array, rewards: Array) -> None:
+    for row in range(len(log)):
+        pair, paid = (index[row, SPEAKER], index[row, LISTENER]), (rewards[SPEAKER, row], rewards[LISTENER, row])
+        rules.enter(log[row], Rules(*fields), pair, (said[row], answered[row]), heard[row], paid)

@@ -1,0 +1,93 @@
+"""The coordination game's probes.
+
+Each agent is put back in situations that it met in frozen play, and given each message in turn. No two
+agents' situations are linked, so what two of them achieve here, they owe to the code alone.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from typing_extensions import override
+
+from netcomm_env.core import streams
+from netcomm_env.core.arrays import Array, shares
+from netcomm_env.evaluation.probing import SITUATIONS, Prober, Questions
+from netcomm_env.games.coordination.game import Coordination
+from netcomm_env.games.coordination.metrics.sampling import MAX_PROBED
+from netcomm_env.games.coordination.rules import LISTENER, SPEAKER
+from netcomm_env.metrics.cross_play import CrossPlay
+
+_NOISES = 8
+_FEWEST_CALLS = 16
+"""For each agent and message."""
+
+
+class CoordinationProber(Prober[Coordination]):
+    """A match depends only on what each side would do with a message, so every agent is asked once for all pairs."""
+
+    most_probed = MAX_PROBED
+
+    @override
+    def affordable_nodes(self) -> float:
+        return self.calls / (_FEWEST_CALLS * self.game.n_messages)
+
+    @override
+    def notes(self, probe: CrossPlay) -> list[str]:
+        return super().notes(probe) if self.affordable_nodes() < MAX_PROBED else []  # The usual sample has a note.
+
+    @override
+    def questions(self, node: int) -> Questions:
+        n_messages, log = self.game.n_messages, self.frozen.log
+        situations = self._situations(node, self.affordable_situations(n_messages))
+        heard = shares(np.bincount(log["heard_message"][log["listener"] == node], minlength=n_messages))
+        return Questions(
+            LISTENER, _observations(0, np.tile(np.eye(n_messages), (len(situations), 1, 1)), situations), heard
+        )
+
+    @override
+    def outcomes(self, actions: Array) -> Array:
+        return actions % self.game.n_actions
+
+    @override
+    def cross_play(self, responses: list[Any]) -> tuple[Array, Array]:
+        rng = streams.generator(self.frozen.seed, streams.Stream.TEST)
+        speaking = np.array([self._speaking(node, rng) for node in self.nodes.tolist()])
+        listening = np.array(
+            [self._by_message(np.arange(each.shape[2]) * self.game.n_actions + each) for each in responses]
+        )
+        listening = shares(listening)
+        apart = speaking.sum(axis=2, keepdims=True) * speaking.sum(axis=1, keepdims=True)
+        return np.einsum("sma,lma->sl", speaking, listening), np.einsum("sma,lma->sl", apart, listening)
+
+    def _speaking(self, node: int, rng: np.random.Generator) -> Array:
+        """Return P(message, action) of an agent as speaker."""
+        situations = self._situations(node, int(np.clip(self.calls / 2 / len(self.nodes) / _NOISES, 1, SITUATIONS)))
+        seen = _observations(1, rng.random((len(situations), _NOISES, self.game.n_messages)), situations)
+        counts = self._by_message(self.agents.ask(node, SPEAKER, seen.reshape(-1, seen.shape[-1])))
+        return np.asarray(counts / counts.sum())
+
+    def _by_message(self, choices: Array) -> Array:
+        """Count choices, by message and action."""
+        game = self.game
+        return np.bincount(choices.ravel(), minlength=game.n_messages * game.n_actions).reshape(game.n_messages, -1)
+
+    @cached_property
+    def _turns(self) -> tuple[Array, Array]:
+        """The player and the action of each turn of frozen play."""
+        log = self.frozen.log
+        players = np.stack([log["speaker"], log["listener"]], axis=1).ravel()
+        return players, np.stack([log["speaker_action"], log["listener_action"]], axis=1).ravel()
+
+    def _situations(self, node: int, count: int) -> Array:
+        """Return the history part of an agent's observation at evenly spaced times, shape (count, n_actions)."""
+        actions, history = self._turns[1][self._turns[0] == node], self.game.history
+        so_far = np.cumsum(np.concatenate([[-1], actions])[:, None] == np.arange(self.game.n_actions), axis=0)
+        times = np.linspace(min(history, len(actions)), len(actions), count).astype(int)
+        return np.asarray((so_far[times] - so_far[np.maximum(times - history, 0)]) / history)
+
+
+def _observations(is_speaker: int, signals: Array, situations: Array) -> Array:
+    """Return an observation for each situation and each of its `signals`, shape (situations, signals, size)."""
+    histories = np.repeat(situations[:, None], signals.shape[1], axis=1)
+    return np.concatenate([np.full((*signals.shape[:2], 1), is_speaker), signals, histories], axis=2, dtype=np.float32)

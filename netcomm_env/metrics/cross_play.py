@@ -1,0 +1,76 @@
+"""Cross-play: how well each frozen agent gets through to each other one, strangers included."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import networkx as nx
+import numpy as np
+
+from netcomm_env.core.arrays import Array, mean_of_known
+from netcomm_env.metrics.structure import distances_from, sampled_agents
+
+
+@dataclass(frozen=True)
+class CrossPlay:
+    """How well each agent gets through to each other one. Rows and columns follow `agents`."""
+
+    agents: Array
+    cross_play: Array
+    """The result when the row's agent speaks to the column's."""
+    distances: Array
+    """Steps between the two on the graph; infinity without a path."""
+    communities: Array
+
+    @classmethod
+    def on(cls, graph: nx.Graph, communities: Array, agents: Array, matrix: Array, *more: Array) -> Self:
+        """Set a matrix among some `agents` beside their places on the graph."""
+        return cls(agents, matrix, distances_from(graph, agents)[:, agents], communities[agents], *more)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the fields, and `by_distance`."""
+        return {**vars(self), "by_distance": {f"{steps:g}": value for steps, value in self.by_distance().items()}}
+
+    def by_distance(self) -> dict[float, float]:
+        """Return the mean cross-play at each distance. At 0, an agent listens to itself."""
+        return {float(steps): self._mean(self.distances == steps) for steps in np.unique(self.distances)}
+
+    def metrics(self) -> dict[str, float]:
+        """Return the means over kinds of pair. One with no pairs is NaN."""
+        others, together = self.distances > 0, self.communities[:, None] == self.communities
+        return {
+            "cross_play": self._mean(others),
+            "cross_play_neighbours": self._mean(self.distances == 1),
+            "cross_play_strangers": self._mean(self.distances > 1),
+            "cross_play_within_community": self._mean(others & together),
+            "cross_play_between_communities": self._mean(~together),
+        }
+
+    def _mean(self, pairs: Array) -> float:
+        return float(mean_of_known(self.cross_play[pairs]))
+
+
+@dataclass(frozen=True)
+class Probe(CrossPlay):
+    """What a frozen population would do over a noiseless channel, and how much of that it owes to its messages."""
+
+    scrambled: Array
+    """Like `cross_play`, when each listener hears a message that its speaker sent in another round."""
+    causal_influence: Array
+    """For each listener, the bits by which a message changes its action when all else is held fixed."""
+
+    def metrics(self) -> dict[str, float]:
+        """Return the means over kinds of pair, what the right message adds to them, and the mean causal influence."""
+        gain = self.cross_play - self.scrambled
+        return super().metrics() | {
+            "channel_gain": float(mean_of_known(gain[self.distances == 1])),
+            "cross_play_gain": float(mean_of_known(gain[self.distances > 0])),
+            "causal_influence": float(mean_of_known(self.causal_influence)),
+        }
+
+
+def probed_agents(graph: nx.Graph, most: int) -> Array:
+    """Return all agents, or beyond `most` a fixed sample that holds neighbours as well as strangers."""
+    if len(graph) <= most:
+        return np.arange(len(graph))
+    chosen = sampled_agents(len(graph), most // 2)
+    return np.union1d(chosen, [min(graph[agent]) for agent in chosen])

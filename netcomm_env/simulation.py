@@ -1,0 +1,317 @@
+"""`Simulation`: the order of a round, written once. Every view and every learner moves one of these on."""
+
+import copy
+import itertools
+import math
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import networkx as nx
+import numpy as np
+
+from netcomm_env.config import Config
+from netcomm_env.core.arrays import Array, GrowingArray
+from netcomm_env.core.spaces import ResetNeeded
+from netcomm_env.core.streams import Keys
+from netcomm_env.dealing import Deals
+from netcomm_env.game import Game
+from netcomm_env.rounds import COPY, NUMBER, Memory, Rounds, Scene
+from netcomm_env.society.pairing import BLOCK
+from netcomm_env.society.population import Society
+
+MAX_MEMORY_BYTES = 2 * 10**9
+MAX_STEP_NUMBERS = 200_000_000
+ENDLESS = sys.maxsize
+
+
+class Simulation:
+    """`n_games` independent games with the same options, all at the same turn of the same round."""
+
+    rounds: Rounds
+    """The rounds at play, a row for each game."""
+    last_rounds: Rounds | None = None
+    """The rounds that ended last, since the population started."""
+    committed: Array
+    codes: Array
+    _any_committed: bool
+    max_cycles: int
+    turn = side = round = 0
+    started = over = False
+    tap: Callable[[int, Array], Array] | None = None
+    """Given a turn and what is heard of it, this returns what is heard instead. Probes tamper here."""
+    only_pair: tuple[int, int] | None = None
+    """Two nodes that play every round, whatever the graph."""
+
+    def __init__(self, config: Config[Any], n_games: int = 1) -> None:
+        self.config, self.n_games = config, n_games
+        self.game: Game = config.game
+        self.max_cycles, self.terminates = self.game.max_cycles, self.game.terminates
+        self.runs_on = self.terminates
+        """Whether the rounds' numbers, the memory and the schedule run on after an unseeded reset."""
+        self.recorders: list[Recorder] = []
+        self._check_size()
+        later = [event.graph for event in config.events if event.graph]
+        self.society = Society(config.topology, config.meeting, n_games, later)
+        self._sides, self._messages = self.game.sides, frozenset(self.game.messages)
+
+    @property
+    def graph(self) -> nx.Graph:
+        """The graph in force in the first game."""
+        return self.society.graphs[0]
+
+    def reset(self, seed: int | None) -> None:
+        """Start an episode. With a seed, game i plays the game of `seed + i` from its start."""
+        if seed is None and self.started and self.runs_on:
+            if not (self.over and self.terminates):  # A round that has been seen is not played again.
+                self.round += len(self.rounds) // self.n_games
+        else:
+            self._start_population(seed)
+        self.started, self.over, self.played = True, False, 0
+        self._begin_rounds()
+        for recorder in self.recorders if seed is not None else ():
+            recorder.on_seed()
+
+    def step(self, actions: Array) -> Array | None:
+        """Play one turn with checked actions. Return what it paid each role, shape (2, rows), or None."""
+        game, rounds, turn = self.game, self.rounds, self.turn
+        if self._any_committed or rounds.active is not None:
+            actions = self._counting(actions)
+        rounds.actions.append(actions)
+        game.after_turn(turn, rounds)
+        played = turn
+        while True:
+            if turn in self._messages:
+                heard = game.transmit(turn, rounds)
+                rounds.heard[turn] = heard if self.tap is None else self.tap(turn, heard)
+            turn += 1
+            if turn == len(self._sides):
+                return self._end_rounds()
+            rounds.active = active = game.active(turn, rounds)
+            if active is None or active.any():
+                break
+            rounds.actions.append(game.action_batches[self._sides[turn]].blank(len(rounds)))
+        self.turn, self.side = turn, self._sides[turn]
+        earned = game.rewards_so_far(played, rounds)
+        return None if earned is None else self._pay(copy.deepcopy(earned))  # The game may go on to change it.
+
+    def observations(self) -> Any:
+        """Return what the acting role sees, with a row for each round at play."""
+        return self.game.observe(self.turn, self.rounds)
+
+    def scene(self, game: int = 0, log: Array | None = None) -> Scene:
+        """Return the present moment of one game."""
+        rounds = self.rounds if self.n_games == 1 else self.rounds.take([game])
+        return Scene(rounds, self.turn, self.over, self.config.roster.names, self.society.graphs[game], log)
+
+    def require_started(self) -> None:
+        """Raise unless the game has been reset."""
+        if not self.started:
+            raise ResetNeeded("the environment has not been reset: call reset() first")
+
+    def require_live(self) -> None:
+        """Raise unless a turn can be played."""
+        self.require_started()
+        if self.over:
+            raise ResetNeeded("the game is over: call reset() to play again")
+
+    @property
+    def newcomers(self) -> list[int]:
+        """The agents that were replaced just before this round."""
+        done = (self.config.events[index] for index in reversed(range(self._events_done)))
+        latest = itertools.takewhile(lambda event: event.round == self.round, done)
+        return sorted({agent for event in latest for agent in event.replace})
+
+    def skip_to(self, number: int) -> None:
+        """Begin round `number`, when the rounds before it were played elsewhere, such as by compiled code."""
+        self.round = number
+        self.played = number % self.max_cycles if self.terminates else number
+        self._begin_rounds()
+
+    def snapshot(self) -> dict[str, Array]:
+        """Return the state between two rounds, less what follows from the seed."""
+        return {**self.memory, "round": np.array(self.round)}
+
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        """Go on from `snapshot`, after a reset with the seed that it was played with."""
+        self.round = int(snapshot["round"])
+        self._follow_schedule()
+        for name, array in self.memory.items():
+            array[...] = snapshot[name]
+        self.skip_to(self.round)
+
+    def commit_as(self, other: "Simulation") -> None:
+        """Commit the agents that are committed in `other`, to the same codes."""
+        self.committed, self.codes, self._any_committed = other.committed, other.codes, other._any_committed
+
+    def fork(self) -> Self:
+        """Return a copy that plays on from here, with no further events and no recorders. This one is untouched."""
+        twin = copy.copy(self)
+        shared = [self.game, self.config, self.society, self.keys, self.recorders, self._deals]
+        vars(twin).update(copy.deepcopy(vars(self), {id(part): part for part in shared}))
+        twin.config, twin.next_change, twin.recorders = replace(self.config, events=()), ENDLESS, []
+        twin.society, twin._events_done = copy.copy(self.society), 0
+        return twin
+
+    def _start_population(self, seed: int | None) -> None:
+        society, roster = self.society, self.config.roster
+        society.reset(seed)
+        self.keys = Keys(society.seeds[0], self.n_games, () if self.runs_on else (society.episode,))
+        self._deals = Deals(self.game, self.keys) if type(self.game).deal is not Game.deal else None
+        self.memory = Memory(self.game.new_memory(self.n_games * len(roster)), len(roster), roster.offsets)
+        self.generations = np.zeros(len(roster), int)
+        """How often each agent has been replaced."""
+        self.committed = np.zeros(len(roster), bool)
+        width = max((len(event.code or ()) for event in self.config.events), default=0)
+        self.codes = np.zeros((len(roster), width), int)
+        """What each `committed` agent keeps to."""
+        self.round = self._events_done = self.next_change = 0
+        self.last_rounds, self._any_committed = None, False
+
+    def _follow_schedule(self) -> None:
+        """Carry out the events that are due, and note when the next one is."""
+        events = self.config.events
+        while self._events_done < len(events) and (event := events[self._events_done]).round <= self.round:
+            self._events_done += 1
+            if event.graph:
+                self.society.enter(self.society.era + 1)
+            self.generations[list(event.replace)] += 1
+            for name, fresh in self.game.new_memory(len(event.replace)).items():
+                by_game = self.memory[name].reshape(self.n_games, -1, *fresh.shape[1:])
+                by_game[:, list(event.replace)] = fresh
+            self.committed[[*event.replace, *event.release]] = False
+            if event.commit:
+                self.committed[list(event.commit)], self.codes[list(event.commit)] = True, event.code
+        self.next_change = events[self._events_done].round if self._events_done < len(events) else ENDLESS
+        self._any_committed = bool(self.committed.any())
+        self._ahead, self._ahead_from = np.empty((0, self.n_games, 4), int), 0
+
+    def _begin_rounds(self) -> None:
+        if self.round >= self.next_change:
+            self._follow_schedule()
+        self.rounds = self._new_rounds()
+        self.turn = self.side = 0
+        self.earned: Array | None = None
+        """What the rounds at play have paid each role so far."""
+        self.game.start(self.rounds)
+
+    def _new_rounds(self) -> Rounds:
+        if not 0 <= (offset := self.round - self._ahead_from) < len(self._ahead):
+            self._ahead, self._ahead_from, offset = self._index(self._pairs_ahead()), self.round, 0
+        dealt = self._deals.of_round(self.round) if self._deals else {}
+        return Rounds(self._ahead[offset], dealt, self.memory, self.keys)
+
+    def _pairs_ahead(self) -> Array:
+        """Return who meets in this round and some that follow, shape (rounds, n_games, 2)."""
+        count = max(1, BLOCK // self.n_games)
+        if self.only_pair:
+            return np.broadcast_to(self.only_pair, (count, self.n_games, 2))
+        return self.society.pairer.pairs(self.round, count)
+
+    def _index(self, pairs: Array) -> Array:
+        index = np.empty((*pairs.shape[:2], 4), int)
+        index[..., 0], index[..., 1] = pairs[..., 0], pairs[..., 1]
+        index[..., NUMBER] = np.arange(self.round, self.round + len(pairs))[:, None]
+        index[..., COPY] = np.arange(self.n_games)
+        return index
+
+    def _counting(self, actions: Array) -> Array:
+        """Return the actions that count: a committed agent's follow its code, and an inactive row has none."""
+        game, rounds, side = self.game, self.rounds, self.side
+        agents = rounds.players[:, side] + self.memory.offsets[side]
+        if (bound := self.committed[agents]).any():
+            seen = np.asarray(self.observations())[bound]
+            actions[bound] = game.committed_actions(game.roles[side], seen, self.codes[agents[bound]])
+        if rounds.active is not None:
+            actions[~rounds.active] = game.action_batches[side].blank(1)
+        return actions
+
+    def _pay(self, earned: Any) -> Array:
+        """Return what is newly due, now that each role has `earned` this much in all."""
+        try:
+            total = np.asarray(earned, float)
+        except (TypeError, ValueError):
+            total = np.empty(0)
+        if total.shape != (2, len(self.rounds.index)):
+            found = [np.shape(part) for part in earned] if isinstance(earned, tuple | list) else np.shape(earned)
+            raise ValueError(
+                f"{type(self.game).__name__}.rewards must return an array for each of the two roles, "
+                f"each of shape ({len(self.rounds)},), not shapes {found}"
+            )
+        if not math.isfinite(total.item(0) + total.item(1) if total.size == 2 else total.sum()):
+            raise ValueError(f"{type(self.game).__name__}.rewards gave NaN or infinity in round {self.round:,}")
+        before, self.earned = self.earned, total
+        return total if before is None else total - before
+
+    def _end_rounds(self) -> Array:
+        rounds = self.last_rounds = self.rounds
+        rounds.active = None
+        due = self._pay(self.game.rewards(rounds))
+        rounds.rewards = self.earned  # type: ignore[assignment]
+        self.round += len(rounds.index) // self.n_games
+        self.played += 1
+        self._report(rounds)
+        for recorder in self.recorders:
+            recorder.record(rounds)
+        self.over = self.played >= self.max_cycles
+        # After a truncation the next round is shown, so that its observations can be bootstrapped from.
+        if not (self.over and self.terminates):
+            self._begin_rounds()
+        return due
+
+    def _report(self, rounds: Rounds) -> None:
+        """Take note of rounds that have just ended, before the next begin."""
+
+    def _check_size(self) -> None:
+        game = self.game
+        size = self.n_games * len(self.config.roster) * sum(array.nbytes for array in game.new_memory(1).values())
+        if size > MAX_MEMORY_BYTES:
+            raise ValueError(
+                f"the agents' histories would take {size / 1e9:,.1f} GB, and the limit is "
+                f"{MAX_MEMORY_BYTES / 1e9:.0f} GB: use fewer games or agents, or a shorter history"
+            )
+        size = self.n_games * sum(math.prod(each.shape) for each in (*game.observation_batches, *game.action_batches))
+        if size > MAX_STEP_NUMBERS:
+            raise ValueError(
+                f"a step would hold {size:,} numbers, and the limit is {MAX_STEP_NUMBERS:,}: use fewer games"
+            )
+
+
+class Recorder:
+    """Keeps every round that a simulation plays from now on."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self.game, self.n_games = simulation.game, simulation.n_games
+        self._dtype = log_dtype(simulation.game)
+        self.clear()
+        simulation.recorders.append(self)
+
+    @property
+    def log(self) -> Array:
+        """The rounds so far, as `Game.record` gives them: shape (rounds, n_games)."""
+        return self._log.rows
+
+    def record(self, rounds: Rounds) -> None:
+        """Keep rounds that have just ended."""
+        rows = self.game.record(rounds).astype(self._dtype, casting="same_kind", copy=False)
+        self._log.extend(rows.reshape(-1, self.n_games))
+
+    def clear(self) -> None:
+        """Forget everything."""
+        self._log = GrowingArray((self.n_games,), self._dtype)
+
+    def on_seed(self) -> None:
+        """Clear the record, since a seeded reset starts another population."""
+        self.clear()
+
+
+def log_dtype(game: Game) -> np.dtype[Any]:
+    """Return the type of a game's log, if need be from a round that is played with blank actions."""
+    if game.log_dtype is not None:
+        return game.log_dtype
+    trial = Simulation(Config.for_pair(game))
+    trial.reset(0)
+    while trial.last_rounds is None:
+        trial.step(game.action_batches[trial.side].blank(1))
+    return game.record(trial.last_rounds).dtype

@@ -1,0 +1,1 @@
+"""Graphs, who meets whom on them, and how both change."""

@@ -1,0 +1,182 @@
+"""Who meets whom. The pair of a round depends on the seed and the round's number, and on nothing else."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+from typing_extensions import override
+
+from netcomm_env.core import streams
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.compiling import compiled
+from netcomm_env.core.graphs import check_weights
+from netcomm_env.core.options import Options, option
+from netcomm_env.core.streams import Keys, Stream, uniform
+from netcomm_env.society.topology import Given, Topology
+
+Pairing = Callable[[nx.Graph, np.random.Generator, int], tuple[Any, Any]]
+"""A sampler: given the graph, a generator and a count, it returns that many speakers and listeners."""
+
+BLOCK = 1024
+"""A user's sampler is always asked for this many rounds, so that they never depend on who is asking."""
+
+_PATIENCE = 10_000_000
+
+
+@dataclass(frozen=True)
+class MeetingOptions(Options):
+    """Who meets whom, on any kind of graph."""
+
+    weighted: bool = option(False, "Choose listeners in proportion to the edges' weight.")
+    graph_seed: int | None = option(None, "Pin a random graph, whatever the seed of the game.", low=0)
+    pairing: Any = option(None, "Your own sampler: (graph, generator, count) -> (speakers, listeners).")
+
+    @override
+    def check(self) -> None:
+        if self.pairing is not None and not callable(self.pairing):
+            raise ValueError(f"pairing must be a function of (graph, generator, count), not {self.pairing!r}")
+        if self.pairing is not None and self.weighted:
+            raise ValueError("weighted has no effect on your own pairing: read the weights in the sampler")
+
+    def check_on(self, topology: Topology) -> None:
+        """Refuse a user's graph that these options make unplayable."""
+        if self.weighted and isinstance(topology, Given):
+            check_weights(topology.graph)
+
+
+class Pairer:
+    """Says who meets in each round of a batch of games, with the default rule or a user's sampler."""
+
+    def __init__(
+        self,
+        graphs: Sequence[nx.Graph],
+        seeds: Sequence[int],
+        episode: int,
+        *,
+        weighted: bool,
+        pairing: Pairing | None,
+    ) -> None:
+        self._graphs, self._seeds, self._episode, self._pairing = graphs, seeds, episode, pairing
+        self._keys = Keys(seeds[0], len(seeds), (episode,))[Stream.PAIRING]
+        self._adjacency = _adjacency(graphs, weighted)
+        self._block_number, self._block = -1, np.empty(0)
+
+    def pairs(self, start: int, count: int) -> Array:
+        """Return (speaker, listener) for `count` rounds from `start`: int32, shape (count, n_games, 2)."""
+        pairs = np.empty((count, len(self._seeds), 2), np.int32)
+        if self._pairing is None:
+            _pair_neighbours(pairs, start, self._keys, self._adjacency)
+            return pairs
+        done = 0
+        while done < count:
+            number, offset = divmod(start + done, BLOCK)
+            if number != self._block_number:
+                self._block_number, self._block = number, self._sample_block(self._pairing, number)
+            part = self._block[offset : offset + count - done]
+            pairs[done : done + len(part)] = part
+            done += len(part)
+        return pairs
+
+    def pairs_with(self, agent: int, roles: Sequence[int], start: int) -> tuple[Array, int]:
+        """Return the first game's next rounds in which `agent` has one of `roles`, and where to go on from."""
+        for position in range(start, start + _PATIENCE, BLOCK):
+            pairs = self.pairs(position, BLOCK)[:, 0]
+            if len(found := pairs[(pairs[:, roles] == agent).any(axis=1)]):
+                return found, position + BLOCK
+        raise ValueError(f"pairing never gave agent {agent} a turn in {_PATIENCE:,} rounds")
+
+    def matching(self, number: int, sit_out: float) -> Array:
+        """Return pairs of the first game that can all meet at once, shape (pairs, 2), drawn for round `number`.
+
+        In random order, each free agent speaks to a free neighbour. Each pair then sits out with chance
+        `sit_out`. If all do, the draw is made again.
+        """
+        rng = streams.generator(self._seeds[0], Stream.PAIRING, self._episode, number)
+        starts, neighbours, thresholds = self._adjacency
+        while True:
+            free, pairs = np.ones(starts.shape[1] - 1, bool), []
+            for speaker in rng.permutation(len(free)).tolist():
+                if not free[speaker]:
+                    continue
+                edges = slice(*starts[0, speaker : speaker + 2])
+                weights = np.diff(thresholds[edges], prepend=0) if thresholds.size else 1
+                running = np.cumsum(free[neighbours[edges]] * weights)
+                if running[-1] > 0:
+                    listener = neighbours[edges][running.searchsorted(rng.random() * running[-1], side="right")]
+                    free[speaker] = free[listener] = False
+                    pairs.append((speaker, listener))
+            if (playing := rng.random(len(pairs)) >= sit_out).any():
+                return np.array(pairs)[playing]
+
+    def _sample_block(self, pairing: Pairing, number: int) -> Array:
+        blocks = []
+        for graph, seed in zip(self._graphs, self._seeds, strict=True):
+            rng = streams.generator(seed, Stream.PAIRING, self._episode, number)
+            blocks.append(_checked_pairs(pairing(graph, rng, BLOCK), len(graph)))
+        return np.stack(blocks, axis=1)
+
+
+def _checked_pairs(sampled: Any, n_agents: int) -> Array:
+    try:
+        pairs = np.stack([np.asarray(side) for side in sampled], axis=-1)
+    except (TypeError, ValueError):
+        pairs = np.empty(0)
+    if pairs.shape != (BLOCK, 2) or pairs.dtype.kind not in "iu":
+        raise ValueError("pairing must return two integer arrays of length count: speakers and listeners")
+    if (outside := pairs[(pairs < 0) | (pairs >= n_agents)]).size:
+        raise ValueError(f"pairing returned agent {outside[0]}, but the agents are 0 to {n_agents - 1}")
+    if (alone := pairs[pairs[:, 0] == pairs[:, 1]]).size:
+        raise ValueError(f"pairing set agent {alone[0, 0]} to play itself")
+    return pairs.astype(np.int32)
+
+
+class Adjacency(NamedTuple):
+    """Neighbour lists, end to end. Those of agent a in graph g are `neighbours[starts[g, a]:starts[g, a + 1]]`."""
+
+    starts: Array
+    neighbours: Array
+    thresholds: Array
+    """Beside `neighbours`, each agent's running share of its edges' weight. Empty without weights."""
+
+
+def _adjacency(graphs: Sequence[nx.Graph], weighted: bool) -> Adjacency:
+    distinct = graphs[:1] if all(graph is graphs[0] for graph in graphs) else graphs
+    neighbours: list[int] = []
+    thresholds: list[float] = []
+    starts = np.empty((len(distinct), len(graphs[0]) + 1), np.int64)
+    for row, graph in zip(starts, distinct, strict=True):
+        row[0] = len(neighbours)
+        for agent, edges in graph.adjacency():
+            # Sorted, so that the order in which a file lists its edges changes nothing.
+            ordered = sorted(edges)
+            neighbours += ordered
+            row[agent + 1] = len(neighbours)
+            if weighted:
+                running = np.cumsum([float(edges[other].get("weight", 1.0)) for other in ordered])
+                thresholds += (running / running[-1]).tolist()
+    return Adjacency(starts, np.array(neighbours, np.int32), np.array(thresholds, np.float64))
+
+
+@compiled
+def _pair_neighbours(pairs: Array, start: int, keys: Array, adjacency: Adjacency) -> None:
+    """Draw each speaker from all agents, and its listener from its neighbours."""
+    n_graphs, n_agents = adjacency.starts.shape[0], adjacency.starts.shape[1] - 1
+    for row in range(pairs.shape[0]):
+        for game in range(pairs.shape[1]):
+            speaker = int(uniform(keys[game], 2 * (start + row)) * n_agents)
+            draw = uniform(keys[game], 2 * (start + row) + 1)
+            graph = game if n_graphs > 1 else 0
+            low, high = adjacency.starts[graph, speaker], adjacency.starts[graph, speaker + 1] - 1
+            if adjacency.thresholds.size == 0:
+                low += int(draw * (high - low + 1))
+            else:
+                while low < high:
+                    middle = (low + high) // 2
+                    if adjacency.thresholds[middle] > draw:
+                        high = middle
+                    else:
+                        low = middle + 1
+            pairs[row, game, 0] = speaker
+            pairs[row, game, 1] = adjacency.neighbours[low]

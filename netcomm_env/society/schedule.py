@@ -1,0 +1,122 @@
+"""Changes to a population during an episode: a new graph, newcomers, and agents committed to a code."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import networkx as nx
+
+from netcomm_env.core.graphs import agent_number, check_weights, graph_as_dict
+from netcomm_env.core.options import checked, look_up, refuse_unknown, unknown
+from netcomm_env.society.roster import Roster
+from netcomm_env.society.topology import TOPOLOGIES, Given, Topology
+
+MAX_EVENTS = 10_000
+_KEYS = ("round", "graph", "replace", "commit", "code", "release")
+CodeCheck = Callable[[Any], tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Event:
+    """What changes just before round number `round`, counted from 0."""
+
+    round: int
+    graph: Topology | None
+    replace: tuple[int, ...]
+    release: tuple[int, ...]
+    commit: tuple[int, ...]
+    code: tuple[int, ...] | None
+    """What the agents in `commit` keep to, in the game's own terms."""
+
+    def as_dict(self, roster: Roster) -> dict[str, Any]:
+        """Return the event as it could be written in a schedule."""
+        record: dict[str, Any] = {"round": self.round}
+        if isinstance(self.graph, Given):
+            record["graph"] = graph_as_dict(self.graph.graph)
+        elif self.graph:
+            id = next(id for id, kind in TOPOLOGIES.items() if type(self.graph) is kind)
+            record["graph"] = {"id": id, **self.graph.as_dict()}
+        record |= {name: roster.labels(agents) for name in ("replace", "release") if (agents := getattr(self, name))}
+        record |= {} if self.code is None else {"commit": roster.labels(self.commit), "code": list(self.code)}
+        return record if len(record) > 1 else {**record, "replace": []}  # A round alone would be refused.
+
+
+def read_schedule(
+    schedule: Any, topology: Topology, roster: Roster, *, rounds: int | None, checked_code: CodeCheck, weighted: bool
+) -> tuple[Event, ...]:
+    """Check a list of events against the game, and return them in order of time."""
+    if schedule is None:
+        return ()
+    if not isinstance(schedule, list | tuple) or not all(isinstance(entry, Mapping) for entry in schedule):
+        raise ValueError("schedule must be a list of events, such as [{'round': 5000, 'replace': [0]}]")
+    if len(schedule) > MAX_EVENTS:
+        raise ValueError(f"the schedule has {len(schedule):,} events, and the limit is {MAX_EVENTS:,}")
+    events = []
+    for number, entry in enumerate(schedule, start=1):
+        try:
+            events.append(event := _event(entry, topology, roster, rounds, checked_code))
+            if weighted and isinstance(event.graph, Given):
+                check_weights(event.graph.graph)
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"event {number} of the schedule: {error}") from error
+    return tuple(sorted(events, key=lambda event: event.round))
+
+
+def _event(
+    entry: Mapping[str, Any], topology: Topology, roster: Roster, rounds: int | None, checked_code: CodeCheck
+) -> Event:
+    for key in entry:
+        if key not in _KEYS:
+            raise ValueError(unknown("key", key, _KEYS))
+    if not set(entry) - {"round", "code"}:
+        raise ValueError("it changes nothing: give graph, replace, commit or release")
+    if "code" in entry and "commit" not in entry:
+        raise ValueError("code needs commit, the agents that keep to it")
+    when = checked("round", entry.get("round", 0), int)
+    check_round(when, rounds)
+    replace, release, commit = (roster.numbers(entry.get(key, ())) for key in ("replace", "release", "commit"))
+    graph = _replacement(entry["graph"], topology) if "graph" in entry else None
+    code = checked_code(entry.get("code")) if "commit" in entry else None
+    return Event(when, graph, replace, release, commit, code)
+
+
+def check_round(when: int, rounds: int | None) -> None:
+    """Refuse an event that would never happen in `rounds` rounds. With None, play has no set end."""
+    if when < 0 or (rounds is not None and when >= rounds):
+        span = "count from 0" if rounds is None else f"are 0 to {rounds - 1:,}"
+        raise ValueError(f"round {when:,} lies outside the run, whose rounds {span}")
+
+
+def _replacement(source: Any, first: Topology) -> Topology:
+    if isinstance(source, str) and source in TOPOLOGIES:
+        source = {"id": source}
+    if isinstance(source, Mapping) and "id" in source:
+        kind = look_up("environment", source["id"], TOPOLOGIES)
+        options = {name: value for name, value in source.items() if name != "id"}
+        refuse_unknown(options, kind.names(), source["id"])
+        topology = kind.take({"n_agents": first.size, **options})
+    else:
+        topology = Given(source)
+    if isinstance(topology, Given):
+        return Given(_aligned(topology.graph, first))
+    if topology.size != first.size:
+        raise ValueError(f"its graph has {topology.size} agents, but the game has {first.size}")
+    return topology
+
+
+def _aligned(graph: nx.Graph, first: Topology) -> nx.Graph:
+    """Put a user's graph in the agents' order: by the first graph's node names, or else by number."""
+    own_names = [name for _, name in first.graph.nodes(data="name")] if isinstance(first, Given) else range(first.size)
+    numbers = {str(name): number for number, name in enumerate(own_names)}
+    aligned, places = nx.Graph(), {}
+    aligned.add_nodes_from((number, {"name": name}) for number, name in enumerate(own_names))
+    for node, name in graph.nodes(data="name"):
+        if isinstance(first, Given) and str(name) not in numbers:
+            raise ValueError(f"its graph has the node {name!r}, which the game's graph lacks")
+        places[node] = numbers[str(name)] if isinstance(first, Given) else agent_number(name, first.size)
+    for node, community in nx.get_node_attributes(graph, "community").items():
+        aligned.nodes[places[node]]["community"] = community
+    aligned.add_edges_from((places[source], places[target], data) for source, target, data in graph.edges(data=True))
+    for number in nx.isolates(aligned):
+        raise ValueError(f"its graph leaves node {own_names[number]!r} isolated: give every agent a neighbour")
+    return aligned

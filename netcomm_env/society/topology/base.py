@@ -1,0 +1,116 @@
+"""What a kind of graph is, and a user's own graph."""
+
+import math
+import os
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import networkx as nx
+import numpy as np
+from typing_extensions import override
+
+from netcomm_env.core.graphs import MAX_AGENTS, check_graph, from_edges, graph_from_dict, numbered
+from netcomm_env.core.options import Declared, option
+from netcomm_env.files.graph_files import read_graph
+
+
+class Topology(Declared):
+    """The options of one kind of graph, and how to draw it."""
+
+    is_random: ClassVar[bool] = False
+
+    @property
+    def size(self) -> int:
+        """The number of agents."""
+        raise NotImplementedError
+
+    def draw(self, rng: np.random.Generator) -> nx.Graph:
+        """Return an undirected graph on nodes 0..size-1, in which everyone has a neighbour."""
+        raise NotImplementedError
+
+    def playable(self, rng: np.random.Generator) -> nx.Graph:
+        """Return `draw`'s graph, frozen. That of a topology from outside this package is checked first."""
+        before, graph = rng.bit_generator.state, self.draw(rng)
+        if type(self).draw.__module__.startswith(__package__):
+            return graph
+        name = f"{type(self).__name__}.draw"
+        if not isinstance(graph, nx.Graph) or set(graph) != set(range(self.size)):
+            raise ValueError(f"{name} must return a NetworkX graph on the nodes 0 to {self.size - 1}, not {graph}")
+        if not self.is_random and rng.bit_generator.state != before:
+            raise ValueError(f"{name} draws from rng, so set is_random = True, or all seeds would share one graph")
+        check_graph(graph)
+        ordered = nx.empty_graph(self.size)
+        ordered.update(graph)
+        return nx.freeze(ordered)
+
+
+class OneNode(Topology):
+    """One fixed pair, in a game whose nodes have an agent for each role: a node that meets itself."""
+
+    @property
+    @override
+    def size(self) -> int:
+        return 1
+
+    @override
+    def draw(self, rng: np.random.Generator) -> nx.Graph:
+        return from_edges(1, [(0, 0)])
+
+
+class TwoNodes(Topology):
+    """One fixed pair, in a game where a node is one agent."""
+
+    @property
+    @override
+    def size(self) -> int:
+        return 2
+
+    @override
+    def draw(self, rng: np.random.Generator) -> nx.Graph:
+        return from_edges(2, [(0, 1)])
+
+
+class Generated(Topology):
+    """A kind of graph with `n_agents` nodes. Give it `draw`; annotated fields are its further options.
+
+    Set `is_random = True` if `draw` uses its generator, so that each seed gets a graph of its own.
+    """
+
+    n_agents: int = option(10, "Number of agents.", low=2, high=MAX_AGENTS)
+
+    @property
+    @override
+    def size(self) -> int:
+        return self.n_agents
+
+    @property
+    def n_pairs(self) -> int:
+        """The number of edges that a clique of this size has."""
+        return math.comb(self.n_agents, 2)
+
+
+class Given(Topology):
+    """Your own graph."""
+
+    graph: Any = option(None, "A NetworkX graph, or the path of a graph file.", path=True)
+    graph_header: bool | None = option(None, "Whether the file's first row is a header, if it could be an edge.")
+
+    @override
+    def check(self) -> None:
+        graph = self.graph
+        if isinstance(graph, str | os.PathLike):
+            graph = read_graph(graph, header=self.graph_header)
+        elif isinstance(graph, Mapping):
+            graph = graph_from_dict(graph)
+        if not isinstance(graph, nx.Graph):
+            raise ValueError(f"graph must be a NetworkX graph or the path of a graph file, not {graph!r}")
+        object.__setattr__(self, "graph", numbered(graph))
+
+    @property
+    @override
+    def size(self) -> int:
+        return len(self.graph)
+
+    @override
+    def draw(self, rng: np.random.Generator) -> nx.Graph:
+        return self.graph

@@ -1,0 +1,63 @@
+"""The Gymnasium view of a game: one learner, among partners that play by given policies."""
+
+from typing import Any
+
+import gymnasium
+
+from netcomm_env.core import streams
+from netcomm_env.views.base import View
+from netcomm_env.views.meetings import Meetings
+from netcomm_env.views.playing import take_seat
+
+
+class GymView(View[Meetings], gymnasium.Env[Any, Any]):
+    """A step plays the learner's turn, then the partners' until the learner is to act again.
+
+    The learner is the simulation's `focus`. Without `partners`, the others act at random.
+    """
+
+    def __init__(self, simulation: Meetings, partners: Any, render_mode: str | None = None) -> None:
+        super().__init__(simulation, render_mode)
+        assert simulation.focus is not None
+        self.learner, self.partners = simulation.focus, partners
+        self.name, side = simulation.names[self.learner], self.config.side_of(self.learner)
+        self.observation_space = self.game.observation_space(self.game.roles[side])
+        self.action_space = self.game.action_space(self.game.roles[side])
+        self._partner_actions = self.game.action_space(self.game.roles[1 - side])
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Start an episode, and play up to the learner's first turn."""
+        simulation, is_new = self.simulation, seed is not None or not self.simulation.started
+        simulation.reset(seed)
+        super().reset(seed=None if seed is None else int(seed))
+        if is_new:
+            self._partner_actions.seed(streams.key(simulation.keys.first_seed, streams.Stream.PARTNERS))
+        self._owed = self._let_partners_play()
+        return self._look()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play `action`, and return the reward that it earned."""
+        simulation = self.simulation
+        simulation.require_live()
+        reward, self._owed = self._play(action) + self._let_partners_play() + self._owed, 0.0
+        observation, info = self._look()
+        over, terminates = simulation.over, simulation.terminates
+        return observation, reward, over and terminates, over and not terminates, info
+
+    def _play(self, action: Any) -> float:
+        side = self.simulation.pair.index(self.name)
+        due = self.simulation.act(action)
+        return 0.0 if due is None else float(due.item(side))
+
+    def _let_partners_play(self) -> float:
+        simulation, reward = self.simulation, 0.0
+        while not simulation.over and (partner := simulation.pair[simulation.side]) != self.name:
+            if self.partners is None:
+                reward += self._play(self._partner_actions.sample())
+            else:
+                reward += self._play(take_seat(simulation, self.partners, partner)(simulation.observe_acting()))
+        return reward
+
+    def _look(self) -> tuple[Any, dict[str, Any]]:
+        self.viewer.refresh()
+        return self.simulation.observe(self.learner), dict(self.simulation.infos[self.name])

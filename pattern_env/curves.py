@@ -7,17 +7,10 @@ from scipy.interpolate import CubicSpline
 from scipy.special import entr
 
 from netcomm_env.core.arrays import Array, shares
+from netcomm_env.core.arrays import as_numbers as as_numbers
 
 SAME_X = 1e-9
 """Dots whose x round to one multiple of this share an x: a spline through both would overflow."""
-
-
-def as_numbers(name: str, values: ArrayLike) -> Array:
-    """Return `values` as float64, or raise a ValueError that names them."""
-    try:
-        return np.asarray(values, dtype=float)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name} must be numbers, in rows of equal length ({error})") from error
 
 
 def checked_dots(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 
@@ -59,3 +59,11 @@ class GrowingArray:
     def rows(self) -> Array:
         """A view of the rows so far, shape (count, *row_shape)."""
         return self._rows[: self._count]
+
+
+def as_numbers(name: str, values: ArrayLike) -> Array:
+    """Return `values` as float64, or raise a ValueError that names them."""
+    try:
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must be numbers, in rows of equal length ({error})") from error

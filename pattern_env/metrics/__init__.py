@@ -3,10 +3,8 @@
 `evaluate` gives them all. Those of the language can also be called alone, on any integer messages.
 """
 
-from pattern_env.metrics.evaluation import evaluate
-from pattern_env.metrics.language import (
+from netcomm_env.metrics.compositionality import (
     bag_disentanglement,
-    components_of,
     information,
     lexical_diversity,
     message_entropy,
@@ -14,6 +12,8 @@ from pattern_env.metrics.language import (
     positional_disentanglement,
     topographic_similarity,
 )
+from pattern_env.metrics.components import components_of
+from pattern_env.metrics.evaluation import evaluate
 
 __all__ = [
     "bag_disentanglement",

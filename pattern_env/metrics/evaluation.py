@@ -6,12 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netcomm_env.core.arrays import Array, mean_of_known
+from netcomm_env.core.arrays import Array, as_numbers, mean_of_known
 from netcomm_env.core.options import checked
-from pattern_env.curves import absolute_error, as_numbers, curves_through, wavelet_distance
+from netcomm_env.metrics import compositionality as language
+from netcomm_env.metrics.messages import as_integers
+from pattern_env.curves import absolute_error, curves_through, wavelet_distance
 from pattern_env.gp import COMPONENTS, GRAMMAR
-from pattern_env.metrics import language
-from pattern_env.metrics.messages import as_integers
+from pattern_env.metrics.components import components_of
 
 _DIMENSIONS = {"score": 1, "reward": 1, "kind": 1, "structure": 1, "pattern": 2, "x": 2, "y": 2, "message": 2}
 
@@ -89,7 +90,7 @@ def _words(texts: list[str]) -> dict[str, float]:
 
 def _language(messages: Array, patterns: Array, structures: Array, vocab_size: int) -> dict[str, float]:
     known = structures >= 0
-    described = messages[known], language.components_of(structures[known])
+    described = messages[known], components_of(structures[known])
     bits = language.information(*described, vocab_size=vocab_size)
     return {
         "message_length": language.message_length(messages, vocab_size=vocab_size),

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy.stats import entropy, spearmanr
 
+from netcomm_env.metrics.messages import as_messages, edit_distances
 from pattern_env import metrics
 from pattern_env.curves import dots_to_curve, wavelet_distance
 from pattern_env.gp import GRAMMAR
-from pattern_env.metrics.messages import as_messages, edit_distances
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -10,20 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
-from netcomm_env.core.arrays import Array, mean_of_known
+from netcomm_env.core.arrays import Array, as_numbers, mean_of_known
 from netcomm_env.metrics.information import entropy, mutual_information
-from pattern_env.curves import as_numbers
-from pattern_env.gp import COMPONENTS, GRAMMAR
-from pattern_env.metrics.messages import as_integers, as_messages, edit_distances, labels, lengths, token_counts
+from netcomm_env.metrics.messages import as_messages, edit_distances, labels, lengths, token_counts
 
 MAX_PAIRS = 10_000
-
-_HAS_COMPONENT = np.array([[component in structure for component in COMPONENTS] for structure in GRAMMAR], np.int64)
-
-
-def components_of(structures: ArrayLike) -> Array:
-    """Return whether each of `structures` (n,), as indices into `GRAMMAR`, has L, P and R: 0 or 1, shape (n, 3)."""
-    return np.asarray(_HAS_COMPONENT[as_integers("structures", structures, 0, len(GRAMMAR) - 1)])
 
 
 def message_length(messages: ArrayLike, *, vocab_size: int = 8) -> float:

@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, as_numbers
 from netcomm_env.core.options import checked
-from pattern_env.curves import as_numbers
 
 
 def as_integers(name: str, values: ArrayLike, low: int, high: int) -> Array:

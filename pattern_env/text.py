@@ -4,14 +4,28 @@ import string
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
+from typing_extensions import override
 
 from netcomm_env.core.arrays import Array
 from pattern_env.config import GameOptions
 
 CHARACTERS = string.printable + "‘’“”–—…→↑↓" + "".join(map(chr, range(0xA0, 0x100)))
+"""The characters that the space samples, and that have a number of their own when it is flattened."""
 CHARACTERS_PER_WORD = 20
-_ALLOWED = frozenset(CHARACTERS)
+
+
+class _AnyText(spaces.Text):
+    """A `Text` that holds every character. Unicode has too many to list as its character set."""
+
+    @override
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str) and self.min_length <= len(x) <= self.max_length
+
+    @override
+    def character_index(self, char: str) -> np.int32:
+        return super().character_index(char if char in self.character_set else "?")
 
 
 def longest(game: GameOptions) -> int:
@@ -20,8 +34,8 @@ def longest(game: GameOptions) -> int:
 
 
 def space(game: GameOptions) -> spaces.Text:
-    """Return the space of messages."""
-    return spaces.Text(longest(game), min_length=0, charset=CHARACTERS)
+    """Return the space of messages: any text of up to `longest` characters."""
+    return _AnyText(longest(game), min_length=0, charset=CHARACTERS)
 
 
 def sent_words(game: GameOptions, actions: Any, count: int) -> list[list[str]]:
@@ -36,9 +50,8 @@ def sent_words(game: GameOptions, actions: Any, count: int) -> list[list[str]]:
                 f"the message has {len(message):,} characters, and the limit is {longest(game):,}: "
                 "shorten it, or raise max_words"
             )
-        if foreign := set(message) - _ALLOWED:
-            raise ValueError(f"the message has the character {min(foreign)!r}: use Latin-1 text and plain punctuation")
-    return [message.split()[: game.max_words] for message in actions]
+    # Half of a surrogate pair, as from an emoji that was cut off, could not be written to a log. It becomes "?".
+    return [message.encode(errors="replace").decode().split()[: game.max_words] for message in actions]
 
 
 def transmit(game: GameOptions, messages: Sequence[Sequence[str]], draws: Array) -> tuple[str, ...]:

@@ -1,10 +1,15 @@
 """Messages as rows of tokens, in which the value `vocab_size` ends a message and pads it."""
 
+import warnings
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from netcomm_env.core.arrays import Array, as_numbers
 from netcomm_env.core.options import checked
+
+USUAL_VOCAB_SIZE = 8
+"""What is assumed when no `vocab_size` is given."""
 
 
 def as_integers(name: str, values: ArrayLike, low: int, high: int) -> Array:
@@ -14,6 +19,23 @@ def as_integers(name: str, values: ArrayLike, low: int, high: int) -> Array:
     if not valid.all():
         raise ValueError(f"{name} must be whole numbers from {low} to {high}, not {numbers[~valid][0]:g}")
     return numbers.astype(np.int64)
+
+
+def vocab_size_of(messages: ArrayLike, given: int | None, *, strict: bool = False, stacklevel: int = 3) -> int:
+    """Return `given`, or else `USUAL_VOCAB_SIZE`, with a warning if that would end any of `messages` (n, length).
+
+    Nothing in the messages tells an end token from one more symbol. If other tokens follow it, it is most likely a
+    symbol, and `strict` then raises a ValueError.
+    """
+    if given is not None:
+        return given
+    size, tokens = USUAL_VOCAB_SIZE, as_numbers("messages", messages)
+    if (tokens == size).any() and tokens.max() == size:  # `as_messages` refuses larger ones.
+        mend = f"pass vocab_size={size} if it ends a message, or vocab_size={size + 1} if it is a symbol"
+        if strict and (as_messages(tokens, size) != tokens).any():
+            raise ValueError(f"the messages go on after the token {size}: {mend}")
+        warnings.warn(f"the token {size} is taken as a message's end: {mend}", stacklevel=stacklevel)
+    return size
 
 
 def as_messages(messages: ArrayLike, vocab_size: int) -> Array:
@@ -35,16 +57,15 @@ def lengths(messages: Array, vocab_size: int) -> Array:
 def token_counts(messages: Array, vocab_size: int) -> Array:
     """Return how often each message holds each token that any of them uses, shape (n, tokens used)."""
     used, index = np.unique(messages, return_inverse=True)
-    counts = np.zeros((len(messages), len(used)), np.int64)
-    np.add.at(counts, (np.arange(len(messages))[:, None], index.reshape(messages.shape)), 1)
+    cells = np.arange(len(messages))[:, None] * len(used) + index.reshape(messages.shape)
+    counts = np.bincount(cells.ravel(), minlength=len(messages) * len(used)).reshape(len(messages), len(used))
     return counts[:, used != vocab_size]
 
 
 def labels(values: Array) -> Array:
     """Number the different entries of `values` (n,), or its different rows (n, m), from 0. Shape (n,)."""
-    numbered = np.zeros(len(values), np.int64)
-    for column in np.atleast_2d(values.T):
-        _, index = np.unique(column, return_inverse=True)
+    numbered, *others = (np.unique(column, return_inverse=True)[1] for column in np.atleast_2d(values.T))
+    for index in others:
         _, numbered = np.unique(numbered * len(values) + index, return_inverse=True)
     return numbered
 
@@ -54,10 +75,11 @@ def edit_distances(first: Array, second: Array, vocab_size: int) -> Array:
     first_lengths, second_lengths = lengths(first, vocab_size), lengths(second, vocab_size)
     count, length = first.shape
     # One row of the usual table at a time, for all pairs at once.
-    row = np.repeat(np.arange(length + 1)[:, None], count, axis=1)
+    row = np.repeat(np.arange(length + 1, dtype=np.min_scalar_type(length + 1))[:, None], count, axis=1)
+    first, second = (np.ascontiguousarray(side.T, np.min_scalar_type(vocab_size)) for side in (first, second))
     distances = second_lengths.copy()
-    for done, token in enumerate(first.T, start=1):
-        row[1:] = np.minimum(row[1:] + 1, row[:-1] + (token != second.T))
+    for done, token in enumerate(first, start=1):
+        row[1:] = np.minimum(row[1:] + 1, row[:-1] + (token != second))
         row[0] = done
         for column in range(length):
             np.minimum(row[column + 1], row[column] + 1, out=row[column + 1])

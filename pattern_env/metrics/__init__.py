@@ -1,9 +1,11 @@
 """The metrics of the pattern game, as plain functions of a log of rounds.
 
-`evaluate` gives them all. Those of the language can also be called alone, on any integer messages.
+`evaluate` gives them all, and `above_chance` tells language from noise. The measures of a language can also be
+called alone, on any integer messages.
 """
 
 from netcomm_env.metrics.compositionality import (
+    against_shuffled,
     bag_disentanglement,
     information,
     lexical_diversity,
@@ -13,9 +15,11 @@ from netcomm_env.metrics.compositionality import (
     topographic_similarity,
 )
 from pattern_env.metrics.components import components_of
-from pattern_env.metrics.evaluation import evaluate
+from pattern_env.metrics.evaluation import above_chance, evaluate
 
 __all__ = [
+    "above_chance",
+    "against_shuffled",
     "bag_disentanglement",
     "components_of",
     "evaluate",

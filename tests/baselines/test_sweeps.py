@@ -69,6 +69,7 @@ def test_a_sweep_can_grow_and_mends_cut_off_files_but_cannot_change(tmp_path):
         baselines.sweep({**definition, "settings": {"rounds": 301}}, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_does_only_what_is_missing(tmp_path, command):
     (tmp_path / "grid.toml").write_text('env = "ring-v0"\nseeds = 12\n[settings]\nrounds = 25000\n')
     flags = ["sweep", str(tmp_path / "grid.toml"), "--out", str(tmp_path / "out"), "--workers"]
@@ -156,6 +157,7 @@ def test_a_bad_sweep_file_is_refused_before_any_run(text, cause, tmp_path, refus
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(tmp_path):
     distributed = pytest.importorskip("distributed")
     definition = {"env": "ring-v0", "seeds": 14, "settings": {"rounds": 25_000}}

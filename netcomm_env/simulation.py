@@ -125,7 +125,7 @@ class Simulation:
 
     def skip_to(self, number: int) -> None:
         """Begin round `number`, when the rounds before it were played elsewhere, such as by compiled code."""
-        self.round = number
+        self.round, self.over = number, False
         self.played = number % self.max_cycles if self.terminates else number
         self._begin_rounds()
 

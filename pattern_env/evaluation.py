@@ -25,6 +25,8 @@ _CLASSES = {"": None, "_compositional": 1, "_spectral": 0}
 class PatternProber(Prober[Patterns]):
     """Drawings are continuous, so there is no causal influence. Cross-play is played on the test set."""
 
+    same_rounds_for_all = True
+
     @override
     def questions(self, node: int) -> None:
         return None

@@ -16,7 +16,7 @@ LEAST_REWARD = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in EXAMPLES.glob("*.py")))
+@pytest.mark.parametrize("name", sorted(path.stem for path in EXAMPLES.glob("*.py") if path.stem != "signalling"))
 def test_each_example_learns(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with isolated():

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 import numpy as np
-from netcomm_env.core.figures import new_figure
 
 from baselines.cli import Parser
 from baselines.commands.flags import parse
 from baselines.runs.files import new_folder, write_whole
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.events import png
+from netcomm_env.core.figures import new_figure
 from netcomm_env.core.options import checked
 from pattern_env.language import MAX_WORDS, Description, draw, explain
 from pattern_env.language.describer import scaled

@@ -76,5 +76,5 @@ def by_column(table: pd.DataFrame, x: str, columns: Sequence[str]) -> dict[str, 
 
 
 def words(key: str) -> str:
-    """Return a metric's key as words, without its estimator."""
-    return key.removeprefix("published_").replace("_", " ")
+    """Return a metric's key as words."""
+    return key.replace("_", " ")

@@ -6,13 +6,13 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from baselines.reports.general import begin_report
 from baselines.reports.page import Report, Verdict
 from baselines.reports.plots import by_column, by_group, panels, plot_means, words
 from baselines.reports.statistics import mean_estimate, regress, verdict
 from baselines.runs.files import read_json, write_whole
 from baselines.runs.folder import GRAPH
 from baselines.runs.tables import rows_as_csv
+from baselines.sweeps.report import begin_report
 from baselines.sweeps.results import RUNS, Sweep
 from netcomm_env.core.graphs import graph_from_dict
 
@@ -175,6 +175,8 @@ def _shortcut_figures(report: Report, runs: pd.DataFrame, sweep: Sweep) -> None:
     grid = [(estimator, prefix + metric) for estimator, prefix in ESTIMATORS.items() for metric in DIVERGENCES]
     for axes, (estimator, column) in zip(cells, grid, strict=True):
         series = by_group(runs, "shortcut_probability", column, "supervised")
-        plot_means(axes, series, "shortcut probability", words(column), legend=axes is cells[0])
+        plot_means(
+            axes, series, "shortcut probability", words(column.removeprefix("published_")), legend=axes is cells[0]
+        )
         axes.set_title(f"{estimator} estimator", fontsize=10)
     report.figure("figure-4", figure, "Figure 4, for low and for high supervision.")

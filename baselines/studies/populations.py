@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.lines import Line2D
 from scipy.stats import binomtest
 
-from baselines.reports.general import add_means, begin_report, curves_table
 from baselines.reports.page import Report
 from baselines.reports.plots import COLOURS, by_column, by_group, panels, plot_means, words
 from baselines.reports.statistics import Estimate, regress
 from baselines.studies.study import SizeOptions, Study
+from baselines.sweeps.report import add_means, begin_report, curves_table
 from baselines.sweeps.results import Sweep
 from netcomm_env.games.coordination.metrics.sampling import sampling_notes
 

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +37,8 @@ class Sweep:
     """The folders of runs that failed or have not finished."""
     failures: dict[str, str]
     """The traceback of each run that failed, by folder."""
+    headlines: list[str] = field(default_factory=list)
+    """The metrics that the runs' games, and their callbacks, put forward for a report."""
 
     def __repr__(self) -> str:
         return f"Sweep({self.name!r}, {len(self.rows)} runs finished, {len(self.missing)} missing, {self.folder})"
@@ -66,17 +68,18 @@ def read_sweep(folder: str | os.PathLike[str]) -> Sweep:
     """Return the sweep in `folder`, from its runs' own files."""
     folder = Path(folder)
     index = read_index(folder)
-    rows, missing, metric_names = [], [], dict[str, None]()
+    rows, missing, metric_names, headlines = [], [], dict[str, None](), dict[str, None]()
     for name, columns in index["runs"].items():
         if (run := finished_run(folder / RUNS / name)) is None:
             missing.append(name)
             continue
         cells = {key: run.config[key] for key in ("env", "algo", "seed")} | columns
         cells |= {key: value for key, value in run.config["settings"].items() if key not in columns}
-        # The pattern game has a setting called `reward`, and a metric too.
+        # A setting may have the name of a metric.
         cells = {setting_column(key, run): _cell(value) for key, value in cells.items()}
         rows.append({**cells, **run.metrics, "run": name})
         metric_names |= dict.fromkeys(run.metrics)
+        headlines |= dict.fromkeys(run.summary.get("headlines") or list(run.metrics)[:6])  # The first release had none.
     # Every row gets every column, settings before metrics, though the runs may be of different games.
     settings = {key: None for row in rows for key in row if key not in metric_names and key != "run"}
     rows = [{**settings, **dict.fromkeys(metric_names, math.nan), **row} for row in rows]
@@ -86,7 +89,7 @@ def read_sweep(folder: str | os.PathLike[str]) -> Sweep:
         failures = {name: text for name, text in read_json(folder / FAILURES).items() if name in missing}
     except (FileNotFoundError, DamagedFile):
         failures = {}
-    return Sweep(folder, index["name"], rows, factor_columns, list(metric_names), missing, failures)
+    return Sweep(folder, index["name"], rows, factor_columns, list(metric_names), missing, failures, list(headlines))
 
 
 def setting_column(key: str, run: Run) -> str:

@@ -61,7 +61,7 @@ def sweep(
         result = read_sweep(folder)
         write_whole(folder / layout.RESULTS, rows_as_csv(result.rows))
         if report:
-            from baselines.reports.general import general_report
+            from baselines.sweeps.report import general_report
 
             general_report(result).write(folder)
     if failures:

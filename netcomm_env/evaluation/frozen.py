@@ -69,6 +69,7 @@ class FrozenAgents:
         self.config: Config[Any] = simulation.config
         self.game: Game = simulation.game
         self._env = env if isinstance(env, AECEnv) and is_wrapped(env) else None
+        self._meeting: Simulation | None = None  # Kept, since its seeds take longer to set up than to play.
 
     def agent(self, node: int, side: int) -> int:
         """Return the number of the agent that plays a role at a node."""
@@ -89,13 +90,19 @@ class FrozenAgents:
         if self._env is None and hasattr(policy, "act_batch"):
             return chosen.checked(policy.act_batch(np.array(observations, seen.dtype)), count)
         rows = [seen.member(observations, row) for row in range(count)]
-        examiner = _Examiner(self.config, name, rows)
-        env, choose = self._rewrapped(examiner), policy_of(policy, name)
-        env.reset()
-        for _ in rows:
+        act = policy_of(policy, name)
+
+        def answer(observation: Any) -> Any:
             if hasattr(policy, "start_episode"):  # No question is to depend on the one before.
                 policy.start_episode()
-            env.step(choose(env.observe(name)))
+            return act(observation)
+
+        if self._env is None:
+            return chosen.checked([answer(row) for row in rows], count)
+        env = self._rewrapped(examiner := _Examiner(self.config, name, rows))
+        env.reset()
+        for _ in rows:
+            env.step(answer(env.observe(name)))
         return chosen.checked(examiner.answers, count)
 
     def play_on(self, count: int) -> Array:
@@ -108,17 +115,20 @@ class FrozenAgents:
         play_rounds(self._view_of(simulation), self.policies, count, log)
         return log
 
-    def play_pair(self, nodes: tuple[int, int], count: int, game: Game, *, scrambled: bool = False) -> PairPlay:
+    def play_pair(
+        self, nodes: tuple[int, int], count: int, game: Game, *, start: int = 0, scrambled: bool = False
+    ) -> PairPlay:
         """Let two nodes play `count` rounds of `game`, a variant of their own, whether or not they are neighbours.
 
-        If `scrambled`, each message that is heard is the one of the round before.
+        Different values of `start` give different rounds. If `scrambled`, each
+        message that is heard is the one of the round before.
         """
         agents = [self.agent(node, side) for side, node in enumerate(nodes)]
         policies = [agent_of(self.policies, self.config.roster.names[agent]) for agent in agents]
         tap = _Delay() if scrambled else None
         if self._env is not None or any(hasattr(policy, "start_episode") for policy in policies):
-            return self._play_in_order(nodes, count, game, tap)
-        simulation = self.meeting(nodes, count, game)
+            return self._play_in_order(nodes, count, game, start * count, tap)
+        simulation = self.meeting(nodes, count, game, start)
         simulation.tap, rounds = tap, simulation.rounds
         while simulation.last_rounds is not rounds:
             simulation.step(self.ask(agents[simulation.side], simulation.side, simulation.observations()))
@@ -126,21 +136,26 @@ class FrozenAgents:
         rounds.players[:] = nodes
         return PairPlay(game.record(rounds), np.asarray(game.score(rounds), float))
 
-    def meeting(self, nodes: tuple[int, int], count: int, game: Game) -> Simulation:
+    def meeting(self, nodes: tuple[int, int], count: int, game: Game, start: int = 0) -> Simulation:
         """Return `count` games at their first turn, each between two agents with the memory of those at `nodes`."""
-        simulation = Simulation(Config.for_pair(game), count)
-        simulation.only_pair = 0, simulation.config.n_agents - 1
-        simulation.reset(0)
+        simulation = self._meeting
+        if simulation is None or simulation.game is not game or simulation.n_games != count:
+            simulation = self._meeting = Simulation(Config.for_pair(game), count)
+            simulation.only_pair = 0, simulation.config.n_agents - 1
+            simulation.reset(0)
+        simulation.tap = None
         seats = [self.copy * len(self.config.roster) + self.agent(node, side) for side, node in enumerate(nodes)]
         memory = {name: np.concatenate([array[seats]] * count) for name, array in self.simulation.memory.items()}
-        simulation.restore({**memory, "round": np.array(0)})
+        simulation.restore({**memory, "round": np.array(start)})
         return simulation
 
-    def _play_in_order(self, nodes: tuple[int, int], count: int, game: Game, tap: "_Delay | None") -> PairPlay:
+    def _play_in_order(
+        self, nodes: tuple[int, int], count: int, game: Game, start: int, tap: "_Delay | None"
+    ) -> PairPlay:
         """Play one round after another, as wrappers and agents with a memory of their own expect."""
         simulation = seated_alike(self.simulation, game, 0)
         simulation.only_pair, simulation.tap = nodes, tap
-        simulation.restore({**self.simulation.memory, "round": np.array(0)})
+        simulation.restore({**self.simulation.memory, "round": np.array(start)})
         simulation.commit_as(self.simulation)
         log, scores = np.empty(count, log_dtype(game)), []
 

@@ -1,5 +1,6 @@
 """Measures that correlation cannot give: frozen agents are paired at will, and their messages tampered with."""
 
+import itertools
 import math
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -35,6 +36,8 @@ class Prober(Generic[G]):
 
     most_probed = 16
     """A larger population is probed in a fixed sample: half at random, and a neighbour of each."""
+    same_rounds_for_all = False
+    """Whether all pairs play one test set. Otherwise each has rounds of its own, so that their luck averages out."""
 
     def __init__(self, agents: FrozenAgents, frozen: History, calls: float, game: G | None = None) -> None:
         self.agents, self.frozen, self.calls = agents, frozen, calls
@@ -137,7 +140,9 @@ class Prober(Generic[G]):
         nodes = self.nodes.tolist()
         count = int(np.clip(calls / (len(nodes) ** 2 * len(self.game.turns)), 2, self.most_rounds()))
         play = partial(self.agents.play_pair, count=count, game=self.game, scrambled=scrambled)
-        return np.array([[play((first, second)).scores.mean() for second in nodes] for first in nodes])
+        pairs = enumerate(itertools.product(nodes, nodes))
+        scores = [play(pair, start=0 if self.same_rounds_for_all else index).scores.mean() for index, pair in pairs]
+        return np.reshape(scores, (len(nodes), len(nodes)))
 
     def _responses(self, node: int, questions: Questions) -> Array:
         def ask(observations: Array, tries: int) -> Array:

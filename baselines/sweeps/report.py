@@ -3,21 +3,11 @@
 import pandas as pd
 
 from baselines.reports.page import Report
-from baselines.reports.plots import by_group, panels, plot_means, words
+from baselines.reports.plots import by_group, literal, panels, plot_means, words
 from baselines.reports.statistics import mean_estimate
 from baselines.sweeps.results import RESULTS, Sweep
 
-_HEADLINES = (
-    "reward",
-    "greedy_reward",
-    "success",
-    "speaking_consistency",
-    "between_agent_divergence",
-    "gap_closed",
-    "muted_reward",
-    "topographic_similarity",
-)
-_MAX_ROWS, _MAX_LINES, _MAX_LEVELS = 500, 8, 40
+_MAX_ROWS, _MAX_LINES, _MAX_LEVELS, _MAX_METRICS, _MAX_PANELS = 500, 8, 40, 15, 12
 
 
 def begin_report(title: str, sweep: Sweep) -> Report:
@@ -58,8 +48,10 @@ def general_report(sweep: Sweep) -> Report:
     report, table = begin_report(sweep.name, sweep), sweep.results
     if table.empty:
         return report
-    metrics = [name for name in _HEADLINES if name in table and table[name].notna().any()]
-    factors = [name for name in sweep.factors if name in table and table[name].nunique(dropna=False) > 1]
+    metrics = [name for name in sweep.headlines if table[name].notna().any()][:_MAX_METRICS]
+    # Learners and games come first, since a mean over those means least.
+    ordered = sorted(sweep.factors, key=lambda name: (name != "algo", name != "env"))
+    factors = [name for name in ordered if name in table and table[name].nunique(dropna=False) > 1]
     table = table.astype({name: object for name in factors if table[name].isna().any()})
     table[factors] = table[factors].fillna("none")
     grouping = [name for name in factors if table[name].nunique() <= _MAX_LINES]
@@ -73,14 +65,33 @@ def general_report(sweep: Sweep) -> Report:
         pooled = ", ".join(name for name in factors if name not in (factor, group))
         report.figure(f"factor-{number + 1}", figure, f"By {factor}{f', pooled over {pooled}' if pooled else ''}.")
 
-    report.heading("Learning curves")
-    group = grouping[0] if grouping else None
-    figure, (axes,) = panels(1, size=(7.4, 3.6))
-    curves = curves_table(sweep, table, ["reward"], grouping[:1])
-    plot_means(axes, by_group(curves, "round", "reward", group), "round", "reward")
-    report.figure("curves", figure, f"Reward during training{f', by {group}' if group else ''}, over all runs.")
+    _add_curves(report, sweep, table, factors, metrics)
 
     report.heading("Settings that all runs share")
     shared = [name for name in table if name not in sweep.metric_names and table[name].nunique(dropna=False) == 1]
     report.table(["setting", "value"], [(name, str(table[name].iloc[0])) for name in shared if name != "run"])
     return report
+
+
+def _add_curves(report: Report, sweep: Sweep, table: pd.DataFrame, factors: list[str], metrics: list[str]) -> None:
+    """Add each metric's learning curves: a line for each value of one factor, and a panel for the others'."""
+    report.heading("Learning curves")
+    curves = curves_table(sweep, table, metrics, factors)
+    group = next((name for name in factors if table[name].nunique() <= _MAX_LINES), None)
+    others = [name for name in factors if name != group]
+    if others and table.groupby(others, dropna=False).ngroups > _MAX_PANELS:
+        pooled, others = f", pooled over {', '.join(others)}", []
+    else:
+        pooled = ""
+    parts = list(curves.groupby(others, sort=False, dropna=False)) if others else [((), curves)]
+    for number, metric in enumerate(name for name in metrics if name in curves and curves[name].notna().any()):
+        figure, cells = panels(len(parts), size=(3.7, 3.0) if others else (7.4, 3.6))
+        for axes, (levels, part) in zip(cells, parts, strict=True):
+            if len(known := part.dropna(subset=[metric])):
+                plot_means(axes, by_group(known, "round", metric, group), "round", words(metric))
+            axes.set_title(
+                literal(", ".join(f"{name} = {level}" for name, level in zip(others, levels, strict=True))), fontsize=9
+            )
+            axes.locator_params(axis="x", nbins=4)
+        caption = f"{words(metric).capitalize()} during training{f', by {group}' if group else ''}{pooled}."
+        report.figure(f"curves-{number + 1}" if number else "curves", figure, caption)

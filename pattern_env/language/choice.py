@@ -22,7 +22,7 @@ class _Draft(NamedTuple):
 
 
 def best_text(features: Features, max_words: int) -> str:
-    """Return what the fit shows, and then the places and landmarks that help a drawing most, in `max_words`."""
+    """Return the overview, and then the places and landmarks that help a drawing most, in `max_words`."""
 
     def draft(details: frozenset[Detail]) -> _Draft:
         text = sentences(features, details)

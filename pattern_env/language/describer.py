@@ -39,6 +39,7 @@ def describe(series: ArrayLike, max_words: int = MAX_WORDS) -> str:
     """Return a description, in at most `max_words` words, of an evenly spaced series (length,) of 5 points or more.
 
     A series within 0 to 1 is taken to be on the canvas, and any other is scaled to span 0.1 to 0.9.
+    Every clause is measured on the series itself, whatever the fit suggests.
     """
     return explain(series, max_words, quick=True).text
 

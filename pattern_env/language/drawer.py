@@ -32,7 +32,9 @@ def draw(text: str, n_dots: int = 21) -> Array:
     x = np.linspace(0, 1, checked("n_dots", n_dots, int, low=1, high=MAX_DOTS))
     reading = read(text)
     hills, steps = reading.hills, reading.steps[:MAX_STEPS]
-    if hills is None:
+    if hills is None and len(steps) == 1 and steps[0].is_sudden:
+        heights = _jump(steps[0], reading.levels, x)
+    elif hills is None:
         heights = _route(steps, reading.rise, x)
     elif is_texture(hills.count, abs(hills.height)):
         heights = _route(steps, reading.rise, x)
@@ -43,6 +45,14 @@ def draw(text: str, n_dots: int = 21) -> Array:
     else:
         heights = _bent_hills(reading, hills, steps, x)
     return np.asarray(np.clip(heights, 0, 1), np.float32)
+
+
+def _jump(step: Step, levels: list[float], x: Array) -> Array:
+    """Return the heights at `x` of two levels, with `step` between them."""
+    move = step.direction * (step.size or _USUAL_MOVE)
+    after = _MIDDLE + move / 2 if step.height is None else step.height
+    before, after = levels if len(levels) == 2 else (after - move, after)
+    return np.where(x < (0.5 if step.place is None else step.place), before, after)
 
 
 def _cycles(hills: Hills, calmest: float | None, x: Array) -> Array:

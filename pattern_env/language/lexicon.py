@@ -23,6 +23,9 @@ class Kind(Enum):
     GROWTH = auto()
     SIZE = auto()  # Of a move, in canvas heights.
     TIMES = auto()
+    JUMP = auto()  # The move before it is made all at once.
+    LEVELS = auto()  # The next two heights are those before and after the jump.
+    ASIDE = auto()  # The rest of the clause is about one point, which is too narrow to draw.
     PAUSE = auto()
     IGNORED = auto()
 
@@ -110,6 +113,9 @@ _WORDING: dict[Kind, Mapping[str, float]] = {
         "big, large, huge, tall, sharply, steeply, dramatically": 0.75,
     },
     Kind.TIMES: {"times": 0},
+    Kind.JUMP: {"in one step": 0},
+    Kind.LEVELS: {"on average from": 0},
+    Kind.ASIDE: {"single highest, single lowest": 0},
     Kind.PAUSE: {"then, and, followed, before, after, but": 0},
     Kind.IGNORED: {"left to right, from the left": 0},
 }

@@ -21,11 +21,12 @@ class Step:
     place: float | None = None
     height: float | None = None
     size: float | None = None
+    is_sudden: bool = False
 
     @property
     def is_bare(self) -> bool:
         """Whether it is a move to nowhere in particular, such as "rises"."""
-        return not self.turns and self.place is None and self.height is None
+        return not self.turns and not self.is_sudden and self.place is None and self.height is None
 
 
 @dataclass
@@ -49,6 +50,8 @@ class Reading:
     calmest: float | None = None
     """The place where hills are smallest, if they change."""
     steps: list[Step] = field(default_factory=list)
+    levels: list[float] = field(default_factory=list)
+    """The heights before and after a sudden step, as far as they are given."""
 
 
 def read(text: str) -> Reading:
@@ -83,6 +86,16 @@ class _Reader:
         match kind:
             case Kind.PAUSE:
                 self._start_clause()
+            case _ if self._subject is Kind.ASIDE:
+                pass
+            case Kind.ASIDE:
+                self._subject = kind
+            case Kind.JUMP if isinstance(self._subject, Step) and self._subject.direction:
+                self._subject.is_sudden = True
+            case Kind.LEVELS if any(step.is_sudden for step in self._reading.steps):
+                self._subject = kind
+            case Kind.HEIGHT if self._subject is Kind.LEVELS:
+                self._reading.levels.append(value)
             case Kind.COUNT:
                 self._count = int(value)
             case Kind.WHICH:

@@ -47,7 +47,10 @@ COUNTS = {
 }
 
 MOST_PLACED_HILLS = 8
-"""More hills than this are a texture: the other words then describe the line through their middle."""
+"""More hills than this are a texture: landmarks are then those of the moving average."""
+
+MOST_EXACT_COUNT = 12
+"""Larger counts are rounded."""
 
 GROWTH = {"that grow taller": 0.0, "that shrink and grow again": 0.5, "that die down": 1.0}
 """Where hills or swings are smallest."""
@@ -56,6 +59,13 @@ GROWTH = {"that grow taller": 0.0, "that shrink and grow again": 0.5, "that die 
 def nearest(phrases: Mapping[str, float], value: float) -> str:
     """Return the one of `phrases` whose meaning is nearest to `value`."""
     return min(phrases, key=lambda phrase: abs(phrases[phrase] - value))
+
+
+def count_words(count: int) -> str:
+    """Return the phrase of `COUNTS` that is true of `count`. Thirteen is not "twelve", nor 1,700 "thousands"."""
+    if count >= 1000:
+        return "thousands of" if count >= 2000 else "hundreds of"
+    return nearest(COUNTS, count if count <= MOST_EXACT_COUNT else max(count, COUNTS["about fifteen"]))
 
 
 def envelope(calmest: float | None, x: Array) -> Array:

@@ -134,7 +134,7 @@ def test_numbers_are_only_counts_and_coarse_places(sample):
     shapes = (
         "rises falls wanders curves upward downward steadily gently smoothly in straight line with small big hills "
     )
-    shapes += "ripples swings that grow taller wider shrink again die down it and starts ends peaks dips bottoms out is"
+    shapes += "ripples swings that grow taller wider shrink again die down it and starts ends peaks dips has dip is"
     for pattern in sample.values:
         text = describe(pattern)
         assert re.fullmatch(r"[A-Z][A-Za-z ,.-]*\.", text)

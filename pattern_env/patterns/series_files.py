@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,25 @@ _TIME_NAME = re.compile(
 _ROW_NUMBER_NAMES = {"", "index", "id", "row", "unnamed0", "rownames"}
 
 
+class Times(NamedTuple):
+    """When a series' rows were measured, in the file's order."""
+
+    name: str | None
+    """From the header, if there is one."""
+    values: Array
+    """Shape (rows,): the file's own numbers, or seconds for dates."""
+    dates: list[str] | None = None
+    """Each row's date or time of day as the file writes it, or None if the times are plain numbers."""
+
+
+class NamedSeries(NamedTuple):
+    """A series with what its file says of it. `values` (length,) run evenly from the least time to the greatest."""
+
+    name: str | None
+    values: Array
+    times: Times | None
+
+
 def read_series(
     path: str | os.PathLike[str], *, layout: Layout | None = None, columns: Sequence[str] | None = None
 ) -> list[Array]:
@@ -31,6 +51,13 @@ def read_series(
     `layout` says whether the series are "columns" or "rows", where the file does not show it. `columns` names
     the series to read; by default they are all the numbers that are not times or row numbers.
     """
+    return [series.values for series in read_named_series(path, layout=layout, columns=columns)]
+
+
+def read_named_series(
+    path: str | os.PathLike[str], *, layout: Layout | None = None, columns: Sequence[str] | None = None
+) -> list[NamedSeries]:
+    """Return what `read_series` does, with each series' name and times where the file gives them."""
     table = read_table(path, MAX_BYTES)
     found = find_columns(table, checked("layout", layout, Layout) if layout is not None else None)
     chosen = None if columns is None else _choose(table, found, [columns] if isinstance(columns, str) else columns)
@@ -52,7 +79,7 @@ def _choose(table: Table, found: list[Column], names: Sequence[str]) -> list[Col
     return [by_key[column_key(str(name))] for name in names]
 
 
-def _find_times(table: Table, columns: list[Column], series_are_chosen: bool) -> tuple[Array | None, list[Column]]:
+def _find_times(table: Table, columns: list[Column], series_are_chosen: bool) -> tuple[Times | None, list[Column]]:
     """Return each point's time, if the file gives it, and the columns that hold times or row numbers."""
     dated = [column for column in columns if column.holds_dates()]
     numeric = [column for column in columns if column.holds_numbers() and column not in dated]
@@ -70,17 +97,20 @@ def _find_times(table: Table, columns: list[Column], series_are_chosen: bool) ->
             parts.pop()  # A second date, and not the time of day.
         if dated or len(parts) > 1:
             cells = [" ".join(row) for row in zip(*(part.cells for part in parts), strict=True)]
-            return _dates(table, Column(None, cells, parts[0].lines)), used
+            name = " ".join(part.name for part in parts if part.name)
+            return Times(name or None, _dates(table, Column(None, cells, parts[0].lines)), cells), used
     if named:
-        return _distinct(table, named[0], _numeric_times(table, named[0])), used
+        times = _numeric_times(table, named[0])
+        _distinct(table, named[0], times.values)
+        return times, used
     if columns[0] not in numeric or not all(columns[0].cells):
         return None, used
 
     first = columns[0]
     times = _numeric_times(table, first)
-    if not _in_order(times):
+    if not _in_order(times.values):
         return None, used
-    if numbering or is_even(times) or (first.name is None and len(numeric) == 2):
+    if numbering or is_even(times.values) or (first.name is None and len(numeric) == 2):
         return times, [first]
     if series_are_chosen:
         return None, used
@@ -97,14 +127,14 @@ def _numbers_the_rows(column: Column) -> bool:
     return any(all(cell == str(n) for n, cell in enumerate(column.cells, start)) for start in (0, 1))
 
 
-def _numeric_times(table: Table, column: Column) -> Array:
+def _numeric_times(table: Table, column: Column) -> Times:
     if all(re.fullmatch(r"(1[6-9]|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?", cell) for cell in column.cells):
         cells = [f"{cell[:4]} {cell[4:6]} {cell[6:]}" for cell in column.cells]  # 20240131 or 202401.
         try:
-            return date_readings(cells)[0]
+            return Times(column.name, date_readings(cells)[0], column.cells)
         except NotADate:
             pass
-    return column.numbers(table, "the time" if column.name else "the first cell")
+    return Times(column.name, column.numbers(table, "the time" if column.name else "the first cell"))
 
 
 def _dates(table: Table, column: Column) -> Array:
@@ -143,7 +173,7 @@ def _distinct(table: Table, column: Column, times: Array) -> Array:
     return times
 
 
-def _read(table: Table, column: Column, times: Array | None, among_others: bool) -> Array:
+def _read(table: Table, column: Column, times: Times | None, among_others: bool) -> NamedSeries:
     filled = [row for row, cell in enumerate(column.cells) if cell]
     # Beside other series, one may start late or end early.
     rows = slice(filled[0], filled[-1] + 1) if among_others and filled else slice(None)
@@ -153,4 +183,7 @@ def _read(table: Table, column: Column, times: Array | None, among_others: bool)
         name = f"the series {column.name!r}" if column.name else "the series"
         others = ", or choose others with columns=" if among_others and column.name else ""
         raise table.fault(column.lines[0], f"{name} {fault}{others}")
-    return values if times is None else evenly_spaced(times[rows], values)
+    if times is None:
+        return NamedSeries(column.name, values, None)
+    times = Times(times.name, times.values[rows], times.dates and times.dates[rows])
+    return NamedSeries(column.name, evenly_spaced(times.values, values), times)

@@ -1,31 +1,21 @@
 """`netcomm describe`."""
 
 import re
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
-
-import numpy as np
+from typing import get_args
 
 from baselines.cli import Parser
+from baselines.commands.describe_picture import picture
 from baselines.commands.flags import parse
 from baselines.runs.files import new_folder, write_whole
-from netcomm_env.core.arrays import Array
 from netcomm_env.core.events import png
 from netcomm_env.core.options import checked
-from netcomm_env.core.rendering import new_figure
-from pattern_env.language import MAX_WORDS, Description, draw, explain
+from pattern_env.language import MAX_WORDS, Description, explain
 from pattern_env.language.describer import scaled
 from pattern_env.language.structure import TERMS
-from pattern_env.patterns import read_series
-from pattern_env.patterns.resampling import resample
+from pattern_env.patterns.series_files import NamedSeries, read_named_series
 from pattern_env.patterns.series_layout import Layout
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_PLOTTED_POINTS = 2000
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -40,10 +30,10 @@ def main(arguments: Sequence[str]) -> None:
     series = _chosen_series(given.file, given.layout, given.column, given.series)
 
     # A file's units are arbitrary, so values that happen to lie between 0 and 1 are scaled too.
-    heights = scaled(series)
-    description = explain(heights, words)
-    write_whole(out, png(_picture(heights, description)))
-    print(f"Series:      {len(series):,} points, from {series.min():g} to {series.max():g}")
+    values = series.values
+    description = explain(scaled(values), words)
+    write_whole(out, png(picture(series, description, _structure(description))))
+    print(f"Series:      {len(values):,} points, from {values.min():g} to {values.max():g}")
     print(f"Structure:   {_structure(description)}")
     for component, probability in description.probabilities.items():
         print(f"  {component}  {probability:4.0%}    {TERMS[component]}")
@@ -55,9 +45,9 @@ def main(arguments: Sequence[str]) -> None:
     print(f"The picture is in {out}")
 
 
-def _chosen_series(file: Path, layout: Layout | None, column: str | None, number: int | None) -> Array:
+def _chosen_series(file: Path, layout: Layout | None, column: str | None, number: int | None) -> NamedSeries:
     try:
-        found = read_series(file, layout=layout, columns=None if column is None else [column])
+        found = read_named_series(file, layout=layout, columns=None if column is None else [column])
     except ValueError as error:
         raise ValueError(_with_flags(str(error))) from error
     if number is None and len(found) > 1:
@@ -76,28 +66,6 @@ def _structure(description: Description) -> str:
     if description.structure is None:
         return "none: it is flat"
     return f"{description.structure}: {', plus '.join(TERMS[part.name] for part in description.fit.parts)}"
-
-
-def _picture(heights: Array, description: Description) -> "Figure":
-    """Draw the series with its fit, the fit's parts, and the drawing made from the words."""
-    figure, fit = new_figure(9, 8), description.fit
-    whole, parts, drawing = figure.subplots(3, sharex=True)
-    shown = resample(heights, min(len(heights), _PLOTTED_POINTS))
-    curves = [
-        (whole, shown, "series", "#bbbbbb"),
-        (whole, fit.curve, "fit", "#4477aa"),
-        *((parts, part.curve, f"{part.name}: {TERMS[part.name]}", None) for part in fit.parts),
-        (drawing, shown, "series", "#bbbbbb"),
-        (drawing, draw(description.text, _PLOTTED_POINTS), "drawn from the words alone", "#ee6677"),
-    ]
-    for axes, curve, label, colour in curves:
-        axes.plot(np.linspace(0, 1, len(curve)), curve, label=label, color=colour, linewidth=1.5)
-        axes.legend(fontsize=8)
-    whole.set(title=textwrap.fill(_structure(description), 90), ylabel="height on the canvas", ylim=(0, 1))
-    parts.set(title="The fitted parts", ylabel="added height")
-    drawing.set(xlabel="share of the way along", ylabel="height on the canvas", ylim=(0, 1))
-    drawing.set_title(textwrap.fill(description.text, 110), fontsize=10)
-    return figure
 
 
 def _parser() -> Parser:

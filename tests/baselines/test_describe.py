@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
-from statsmodels.datasets import co2
+from statsmodels.datasets import co2, nile
+
+from baselines.commands import describe
 
 X = np.linspace(0, 1, 30)
 NOISE = np.random.default_rng(0).normal(0, 0.005, 30)
@@ -58,3 +60,59 @@ def test_advice_on_a_file_names_the_commands_flags(refusal, tmp_path):
     np.savetxt(tmp_path / "square.csv", np.random.default_rng(0).random((8, 8)), delimiter=",")
     assert "--layout columns or --layout rows" in refusal("describe", tmp_path / "square.csv")
     assert "absent.csv" in refusal("describe", tmp_path / "absent.csv")
+
+
+@pytest.fixture
+def panels(command, tmp_path, monkeypatch):
+    """Describe a file with the given text, and return the three panels of the picture that is saved."""
+    figures, png = [], describe.png
+    monkeypatch.setattr(describe, "png", lambda figure: figures.append(figure) or png(figure))
+
+    def run(text, *flags):
+        (tmp_path / "file.csv").write_text(text)
+        status, _, errors = command("describe", tmp_path / "file.csv", "--out", tmp_path / "file.png", *flags)
+        assert status == 0, errors
+        return figures[0].axes[:3]
+
+    return run
+
+
+def test_the_picture_has_the_files_years_and_values(panels):
+    data = nile.load_pandas().data.astype(int)
+    whole, parts, drawing = panels(data.to_csv(index=False))
+    assert (drawing.get_xlabel(), whole.get_ylabel(), drawing.get_ylabel()) == ("year", "volume", "volume")
+    for axes in (whole, drawing):
+        np.testing.assert_allclose(axes.lines[0].get_xydata(), data)
+    fit, drawn = whole.lines[1].get_ydata(), drawing.lines[1].get_ydata()
+    np.testing.assert_allclose(fit, data.volume.mean() + sum(line.get_ydata() for line in parts.lines))
+    np.testing.assert_allclose(drawn[[0, -1]], [1098, 850], atol=np.ptp(data.volume) / 16)  # Half a named height.
+
+
+@pytest.mark.parametrize("form", ["2020-{:02}-01", "{:02}/01/2020", "2020{:02}", "2020-01-01T{:02}:00+09:00", "{}:30"])
+def test_dates_are_shown_as_the_file_writes_them(panels, form):
+    values = {form.format(n): n**2 for n in range(12, 0, -1)}  # The newest is first.
+    drawing = panels("date,$ per $_\n" + "".join(f"{date},{value}\n" for date, value in values.items()))[2]
+    labels = [label.get_text() for label in drawing.get_xticklabels()]
+    assert (labels[0], labels[-1], drawing.get_ylabel()) == (form.format(1), form.format(12), "$ per $_")
+    at_ticks = np.interp(drawing.get_xticks(), *drawing.lines[0].get_data())
+    np.testing.assert_allclose(at_ticks, [values[label] for label in labels], rtol=0.05)
+
+
+def test_a_series_that_starts_late_or_skips_years_keeps_its_own_times(panels):
+    rows = [f"{year},{year % 7},{year - 2000 if year > 2002 else ''}\n" for year in (*range(2000, 2008), 2010, 2011)]
+    whole = panels("year,a,b\n" + "".join(rows), "--series", 2)[0]
+    np.testing.assert_allclose(whole.lines[0].get_xydata(), [(year, year - 2000) for year in range(2003, 2012)])
+
+
+def test_a_long_series_with_no_times_is_numbered_and_keeps_its_extremes(panels):
+    values = np.arange(4500.0)
+    values[4321] = 20_000
+    drawing = panels("\n".join(map(str, values + 0.5)))[2]
+    x, y = drawing.lines[0].get_data()
+    assert (drawing.get_xlabel(), x[0], x[-1], x[y.argmax()], y.max()) == ("point number", 1, 4500, 4322, 20_000.5)
+
+
+def test_values_too_large_to_plot_are_shown_in_multiples(panels):
+    whole = panels("size\n" + "\n".join(f"{n / 2}e308" for n in range(-3, 4)))[0]
+    assert whole.get_ylabel() == "size / 1e308"
+    np.testing.assert_allclose(whole.lines[0].get_ydata(), np.arange(-3, 4) / 2)

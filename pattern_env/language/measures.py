@@ -152,7 +152,9 @@ def jump(heights: Array) -> Jump | None:
     offsets = np.linspace(0, 1, len(heights)) - found.place
     slopes = [np.corrcoef(heights, offsets.clip(-reach, reach))[0, 1] for reach in _SLOPE_REACHES]
     is_best = scatter**2 < 0.95 * (1 - np.square(slopes).max()) * heights.var()
-    is_clear = abs(size) > max(LEAST_RISE, 1.5 * scatter)
+    # A level may carry much noise, which changes from point to point, but only low hills.
+    is_noise = np.delete(np.diff(heights), cut - 1).std() > scatter
+    is_clear = abs(size) > max(LEAST_RISE, (1.5 if is_noise else 4) * scatter)
     is_sudden = all((after[:n].mean() - before[-n:].mean()) / size > 0.7 for n in (2, near))
     is_level = all(abs(np.diff(_means(side, 2))[0]) < abs(size) / 3 for side in (before, after))
     is_alone = _largest_other_move(heights, cut, near) < abs(size)

@@ -181,12 +181,14 @@ def _step(clause, y):
     size = sign * (after - before)
     near = max(5, len(y) // 20)
     moves = {i: abs(y[i : i + near].mean() - y[i - near : i].mean()) for i in range(near, len(y) - near + 1)}
+    rest = np.concatenate([y[:cut] - before, y[cut:] - after])
     halves = [abs(np.diff(_means(side, 2))[0]) for side in (y[:cut], y[cut:])]
     return (
         size > RISE
         and misfit < np.sum(_line(y)[1] ** 2)
         and sign * (y[cut : cut + 2].mean() - y[cut - 2 : cut].mean()) > 0.65 * size
         and all(move < size for i, move in moves.items() if abs(i - cut) >= near)
+        and (rest.std() < 0.3 * size or rest[1:] @ rest[:-1] < 0.55 * rest @ rest)  # What is left is small, or noise.
         and max(halves) < 0.4 * size
         and (not place or _is_at((cut - 0.5) / (len(y) - 1), place))
         and (not start or (_is_as_high(before, start) and _is_as_high(after, end)))

@@ -55,6 +55,8 @@ class Simulation:
         later = [event.graph for event in config.events if event.graph]
         self.society = Society(config.topology, config.meeting, n_games, later)
         self._sides, self._messages = self.game.sides, frozenset(self.game.messages)
+        steps = ("after_turn", "active", "rewards_so_far")  # Calls that would do nothing are saved.
+        self._has_steps = any(getattr(type(self.game), name) is not getattr(Game, name) for name in steps)
 
     @property
     def graph(self) -> nx.Graph:
@@ -79,7 +81,8 @@ class Simulation:
         if self._any_committed or rounds.active is not None:
             actions = self._counting(actions)
         rounds.actions.append(actions)
-        game.after_turn(turn, rounds)
+        if self._has_steps:
+            game.after_turn(turn, rounds)
         played = turn
         while True:
             if turn in self._messages:
@@ -88,6 +91,9 @@ class Simulation:
             turn += 1
             if turn == len(self._sides):
                 return self._end_rounds()
+            if not self._has_steps:
+                self.turn, self.side = turn, self._sides[turn]
+                return None
             rounds.active = active = game.active(turn, rounds)
             if active is None or active.any():
                 break
@@ -195,6 +201,7 @@ class Simulation:
         self.earned: Array | None = None
         """What the rounds at play have paid each role so far."""
         self.game.start(self.rounds)
+        self._announce(self.rounds)
 
     def _new_rounds(self) -> Rounds:
         if not 0 <= (offset := self.round - self._ahead_from) < len(self._ahead):
@@ -259,6 +266,9 @@ class Simulation:
         if not (self.over and self.terminates):
             self._begin_rounds()
         return due
+
+    def _announce(self, rounds: Rounds) -> None:
+        """Take note of rounds that have just begun."""
 
     def _report(self, rounds: Rounds) -> None:
         """Take note of rounds that have just ended, before the next begin."""

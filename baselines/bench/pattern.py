@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import pattern_env
-from baselines.bench.timing import Row, best_seconds, micro, yardstick, yardstick_seconds
+from baselines.bench.timing import Row, alternating, micro, timer, yardstick_round
 
 _GAMES, _EPISODES = 4096, 250
 
@@ -25,5 +25,7 @@ def vector() -> Iterator[Row]:
             env.step(heights)
 
     with threadpool_limits(1):
-        seconds = best_seconds(run) / (_GAMES * _EPISODES)
-    yield Row("pattern vector view, speed", micro(seconds, "episode"), yardstick(), yardstick_seconds() / seconds, 250)
+        ours, peer = alternating(timer(run, _GAMES * _EPISODES), yardstick_round)
+    yield Row(
+        "pattern vector view, speed", micro(ours, "episode"), f"yardstick, {micro(peer, 'round')}", peer / ours, 250
+    )

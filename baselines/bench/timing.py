@@ -1,12 +1,15 @@
 """What every benchmark uses."""
 
+import statistics
+import sys
 import time
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-REPEATS = 3
+import psutil
+
+REPEATS = 5
 
 
 class Row(NamedTuple):
@@ -26,25 +29,30 @@ class Row(NamedTuple):
         return self.ratio <= self.target if self.at_most else self.ratio >= self.target
 
 
-def best_seconds(
-    work: Callable[[], object], repeats: int = REPEATS, clock: Callable[[], float] = time.process_time
-) -> float:
-    """Return the least time on `clock` of several runs of `work`. Other load on a machine only ever adds to it."""
+def timer(
+    work: Callable[[], object], units: int = 1, clock: Callable[[], float] = time.process_time
+) -> Callable[[], float]:
+    """Return a function that does `work`, and gives the seconds on `clock` for each of its `units`."""
 
-    def once() -> float:
+    def seconds() -> float:
         start = clock()
         work()
-        return clock() - start
+        return (clock() - start) / units
 
-    return min(once() for _ in range(repeats))
+    return seconds
 
 
-@cache
-def yardstick_seconds() -> float:
+def alternating(*timers: Callable[[], float], repeats: int = REPEATS) -> list[float]:
+    """Return each timer's median. They take turns, so that a spell of other load on the machine falls on all alike."""
+    turns = [[seconds() for seconds in timers] for _ in range(repeats)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
+
+
+def yardstick_round() -> float:
     """Return the CPU time of one round of the plain PyTorch loop."""
     from baselines.bench.yardstick import microseconds_per_round
 
-    return min(microseconds_per_round() for _ in range(REPEATS)) / 1e6
+    return microseconds_per_round() / 1e6
 
 
 def micro(seconds: float, unit: str) -> str:
@@ -53,16 +61,13 @@ def micro(seconds: float, unit: str) -> str:
     return f"{value:,.0f} µs/{unit}" if value >= 100 else f"{value:.3g} µs/{unit}"
 
 
-def yardstick() -> str:
-    """Describe the yardstick as a peer."""
-    return f"yardstick, {micro(yardstick_seconds(), 'round')}"
-
-
 def peak_gigabytes() -> float:
     """Return the most memory that this process has held."""
     status = Path("/proc/self/status")
     if status.exists():  # On Linux, getrusage would also count the peak of the process that started this one.
         return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
+    if sys.platform == "win32":
+        return float(psutil.Process().memory_info().peak_wset) / 1e9
     import resource
 
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9

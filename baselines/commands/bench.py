@@ -4,16 +4,17 @@ import sys
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
-from baselines.bench.timing import Row, yardstick_seconds
+from baselines.bench.timing import Row
 from baselines.cli import Parser
 from baselines.commands.flags import parse
 from baselines.runs.progress import print_table
 
 BENCHMARKS = {
-    "fused": "network:fused",
-    "aec": "network:aec",
-    "vector": "network:vector",
-    "scale": "network:scale",
+    "fused": "training:fused",
+    "aec": "views:aec",
+    "vector": "views:vector",
+    "game": "views:users_game",
+    "scale": "training:scale",
     "sweeps": "sweeps:sweeps",
     "pattern": "pattern:vector",
     "fitting": "gp:fitting",
@@ -27,7 +28,6 @@ def main(arguments: Sequence[str]) -> None:
     rows: list[Row] = []
     for name in parse(parser, arguments).only:
         print(f"measuring {name} ...", file=sys.stderr)
-        yardstick_seconds.cache_clear()  # A machine's speed drifts, so each row gets a yardstick from its own minute.
         try:
             rows.extend(resolve_name(f"baselines.bench.{BENCHMARKS[name]}")())
         except ModuleNotFoundError as error:

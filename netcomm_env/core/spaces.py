@@ -1,5 +1,6 @@
 """Gymnasium spaces, and batches of their members: arrays with a row for each."""
 
+import math
 import operator
 from typing import Any
 
@@ -49,10 +50,11 @@ class Batches:
                     f"{what} must be from a Discrete, MultiDiscrete, MultiBinary, Box or Text space, not {space!r}"
                 )
         self._safe = np.max(self.low), np.min(self.high)
+        self._blank = np.full((1, *self.shape), "" if self.is_text else np.clip(0, self.low, self.high), self.dtype)
 
     def blank(self, count: int) -> Array:
         """Return `count` members that say nothing: zeros, as near as the space allows, or empty texts."""
-        return np.full((count, *self.shape), "" if self.is_text else np.clip(0, self.low, self.high), self.dtype)
+        return self._blank.repeat(count, axis=0)
 
     def uniform(self, draws: Array) -> Array:
         """Turn draws from [0, 1), shape (n, *shape), into members that are uniform over a bounded space."""
@@ -64,7 +66,10 @@ class Batches:
         """Return one row of a batch, as a new object of the space's own type."""
         if self.is_scalar:
             return self.dtype.type(batch[row])
-        return batch[row] if self.is_text else np.array(batch[row], self.dtype)
+        if self.is_text:
+            return batch[row]
+        value = batch[row]
+        return value.copy() if type(value) is np.ndarray and value.dtype is self.dtype else np.array(value, self.dtype)
 
     def checked_one(self, value: Any) -> Array:
         """Return one member as a batch, or raise a ValueError that names the fault."""
@@ -100,7 +105,7 @@ class Batches:
             )
         least, most = batch.min(), batch.max()
         # Comparing each entry with its own bounds is slower, and mostly needless.
-        if not (self._safe[0] <= least and most <= self._safe[1] and np.isfinite([least, most]).all()):
+        if not (self._safe[0] <= least and most <= self._safe[1] and math.isfinite(least) and math.isfinite(most)):
             self._check_range(batch)
         return batch.astype(float if self.is_continuous and batch.dtype != np.float32 else self._stored)
 

@@ -1,10 +1,10 @@
 """Measures that correlation cannot give: frozen agents are paired at will, and their messages tampered with."""
 
-import itertools
 import math
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import networkx as nx
 import numpy as np
 
 from netcomm_env.core.arrays import Array, shares
@@ -54,20 +54,22 @@ class Prober(Generic[G]):
                 math.nan if questions is None else causal_influence(responses[-1], questions.message_shares)
             )
         scores, scrambled = self.cross_play(responses)
-        return Probe.on(graph, communities(graph), self.nodes, scores, scrambled, np.array(influence))
+        meet = nx.to_numpy_array(graph, self.nodes.tolist(), weight=None) > 0
+        gain = self.noisy_gain(scores - scrambled, meet) if self.agents.game.message_noise else scores - scrambled
+        more = scrambled, np.where(meet, gain, np.nan), np.array(influence)
+        return Probe.on(graph, communities(graph), self.nodes, scores, *more)
 
     def plain_cross_play(self) -> CrossPlay:
         """Return cross-play alone, in half of the calls."""
         graph = self.frozen.graph
-        return CrossPlay.on(graph, communities(graph), self.nodes, self._mean_scores(self.calls / 2, scrambled=False))
+        return CrossPlay.on(graph, communities(graph), self.nodes, self._mean_scores(self.game, self.calls / 2))
 
     def metrics(self, probe: Probe) -> dict[str, float]:
         """Return the probe's metrics. One fixed pair has no strangers and no communities."""
         if self.agents.config.has_graph:
             return probe.metrics()
-        score, scrambled = float(probe.cross_play[0, -1]), float(probe.scrambled[0, -1])
-        influence = probe.metrics()["causal_influence"]
-        return {"cross_play": score, "channel_gain": score - scrambled, "causal_influence": influence}
+        own = {name: probe.metrics()[name] for name in ("channel_gain", "causal_influence")}
+        return {"cross_play": float(probe.cross_play[0, -1]), **own}
 
     def notes(self, probe: CrossPlay) -> list[str]:
         """Return a sentence on the sample, if the probe took one."""
@@ -91,7 +93,13 @@ class Prober(Generic[G]):
 
         `responses` has each node's answers to its `questions`, shape (tries, situations, messages).
         """
-        return self._mean_scores(self.calls / 4, scrambled=False), self._mean_scores(self.calls / 4, scrambled=True)
+        scores = partial(self._mean_scores, self.game, self._calls_for_matrix)
+        return scores(), scores(scrambled=True)
+
+    def noisy_gain(self, gain: Array, meet: Array) -> Array:
+        """Return what is left of `gain` over the game's noisy channel, at least for the pairs that `meet`."""
+        scores = partial(self._mean_scores, self.agents.game, self._calls_for_matrix, meet)
+        return np.asarray(scores() - scores(scrambled=True))
 
     def questions(self, node: int) -> Questions | None:
         """Return questions on the first message that is answered; None unless that answer is discrete."""
@@ -133,16 +141,24 @@ class Prober(Generic[G]):
         return _labels(actions)
 
     @property
+    def _calls_for_matrix(self) -> float:
+        return self.calls / (8 if self.agents.game.message_noise else 4)
+
+    @property
     def _calls_each(self) -> float:
         return self.calls / 2 / len(self.nodes)
 
-    def _mean_scores(self, calls: float, *, scrambled: bool) -> Array:
-        nodes = self.nodes.tolist()
-        count = int(np.clip(calls / (len(nodes) ** 2 * len(self.game.turns)), 2, self.most_rounds()))
-        play = partial(self.agents.play_pair, count=count, game=self.game, scrambled=scrambled)
-        pairs = enumerate(itertools.product(nodes, nodes))
-        scores = [play(pair, start=0 if self.same_rounds_for_all else index).scores.mean() for index, pair in pairs]
-        return np.reshape(scores, (len(nodes), len(nodes)))
+    def _mean_scores(self, game: Game, calls: float, pairs: Array | None = None, *, scrambled: bool = False) -> Array:
+        """Return a matrix of mean scores, in `calls` calls. With `pairs`, a mask, the other entries are NaN."""
+        scores = np.full((len(self.nodes), len(self.nodes)), np.nan)
+        places = np.argwhere(np.isnan(scores) if pairs is None else pairs)
+        count = int(np.clip(calls / (max(len(places), 1) * len(game.turns)), 2, self.most_rounds()))
+        for index, place in enumerate(places):
+            nodes, start = tuple(self.nodes[place].tolist()), 0 if self.same_rounds_for_all else index
+            scores[tuple(place)] = self.agents.play_pair(
+                nodes, count, game, start=start, scrambled=scrambled
+            ).scores.mean()
+        return scores
 
     def _responses(self, node: int, questions: Questions) -> Array:
         def ask(observations: Array, tries: int) -> Array:

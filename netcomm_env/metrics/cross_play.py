@@ -55,15 +55,16 @@ class Probe(CrossPlay):
 
     scrambled: Array
     """Like `cross_play`, when each listener hears a message that its speaker sent in another round."""
+    channel_gain: Array
+    """For neighbours, what the right message adds over the game's own channel, with its noise. Otherwise NaN."""
     causal_influence: Array
     """For each listener, the bits by which a message changes its action when all else is held fixed."""
 
     def metrics(self) -> dict[str, float]:
         """Return the means over kinds of pair, what the right message adds to them, and the mean causal influence."""
-        gain = self.cross_play - self.scrambled
         return super().metrics() | {
-            "channel_gain": float(mean_of_known(gain[self.distances == 1])),
-            "cross_play_gain": float(mean_of_known(gain[self.distances > 0])),
+            "channel_gain": float(mean_of_known(self.channel_gain)),
+            "cross_play_gain": float(mean_of_known((self.cross_play - self.scrambled)[self.distances > 0])),
             "causal_influence": float(mean_of_known(self.causal_influence)),
         }
 

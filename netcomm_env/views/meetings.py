@@ -101,23 +101,23 @@ class Meetings(Simulation):
         return pairs[:, None]
 
     @override
-    def _begin_rounds(self) -> None:
-        Simulation._begin_rounds(self)
-        infos, names = self.infos, self.names
-        self._pairs = []
-        for first, second, _, _ in self.rounds.index.tolist():
-            one, other = self.pair = names[first], names[second + self._offset]
+    def _announce(self, rounds: Rounds) -> None:
+        for first, second, _, _ in rounds.index.tolist():
+            one, other = self.pair = self.names[first], self.names[second + self._offset]
             # New dicts, since a user may have kept the old ones.
-            infos[one], infos[other] = {**infos[one], "partner": second}, {**infos[other], "partner": first}
-            self._pairs.append(self.pair)
+            info = self.infos[one] = self.infos[one].copy()
+            info["partner"] = second
+            info = self.infos[other] = self.infos[other].copy()
+            info["partner"] = first
 
     @override
     def _report(self, rounds: Rounds) -> None:
-        infos = self.infos
         for name, kind in self._reported:
-            for (one, other), value in zip(self._pairs, rounds.columns[name].tolist(), strict=True):
-                value = kind(value)
-                infos[one], infos[other] = {**infos[one], name: value}, {**infos[other], name: value}
+            for row, (first, second, _, _) in enumerate(rounds.index.tolist()):
+                value = kind(rounds.columns[name].item(row))
+                for agent in (self.names[first], self.names[second + self._offset]):
+                    info = self.infos[agent] = self.infos[agent].copy()
+                    info[name] = value
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from collections.abc import Callable, Collection, Generator, Mapping
 from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 
-import psutil  # type: ignore[import-untyped]
+import psutil
 from joblib.externals.loky.backend import get_context
 
 T = TypeVar("T")

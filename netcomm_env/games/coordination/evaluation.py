@@ -114,7 +114,7 @@ class CoordinationEvaluation(Evaluation[Coordination], game=Coordination):
 
     def _is_heard(self, probe: Probe) -> Array:
         """Return, for each probed agent, whether messages help it and its neighbours to match."""
-        gain = np.where(probe.distances == 1, probe.cross_play - probe.scrambled, np.nan)
+        gain = probe.channel_gain
         perfect = 1 - 1 / min(self.game.n_messages, self.game.n_actions)
         return np.asarray(mean_of_known(np.hstack([gain, gain.T]), axis=1) > max(_WORKING_SHARE * perfect, 1e-9))
 

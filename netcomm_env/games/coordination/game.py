@@ -9,7 +9,7 @@ from gymnasium.spaces import Discrete
 from typing_extensions import override
 
 from netcomm_env.core.arrays import Array
-from netcomm_env.core.compiling import compiled
+from netcomm_env.core.compiling import compiled, jitable
 from netcomm_env.core.options import option
 from netcomm_env.core.spaces import Space, unit_box
 from netcomm_env.core.streams import Stream
@@ -88,6 +88,8 @@ class Coordination(Game):
 
     @override
     def transmit(self, turn: int, rounds: Rounds) -> Array:
+        if not self.message_noise:
+            return self._messages_sent.take(rounds.actions[SPEAKER])
         heard = rounds.actions[SPEAKER].copy()
         _hear(heard, self._fields, rounds.index, rounds.keys[_CHANNEL])
         return heard
@@ -169,36 +171,45 @@ class Coordination(Game):
         render.draw(figure, scene, self.rules)
 
     @cached_property
-    def _fields(self) -> tuple[Any, ...]:
-        # Numba takes some microseconds to recognise a named tuple, on every call. A plain one is quick.
-        return tuple(self.rules)
+    def _fields(self) -> Array:
+        # Numba takes some microseconds to recognise a named tuple, on every call. An array is quick.
+        return np.array(self.rules, float)
+
+    @cached_property
+    def _messages_sent(self) -> Array:
+        return np.arange(self.n_messages).repeat(self.n_actions)
+
+
+@jitable
+def _rules(fields: Array) -> Rules:
+    return Rules(int(fields[0]), int(fields[1]), int(fields[2]), fields[3], fields[4], fields[5])
 
 
 @compiled
-def _observe(out: Array, fields: Any, index: Array, keys: Array, counts: Array, turn: int, heard: Array) -> None:
+def _observe(out: Array, fields: Array, index: Array, keys: Array, counts: Array, turn: int, heard: Array) -> None:
     n_seats = len(counts) // len(keys)
     for row in range(len(out)):
         own, message = counts[index[row, COPY] * n_seats + index[row, turn]], heard[row] if turn else -1
-        rules.observe(out[row], Rules(*fields), own, turn, message, keys[index[row, COPY]], index[row, NUMBER])
+        rules.observe(out[row], _rules(fields), own, turn, message, keys[index[row, COPY]], index[row, NUMBER])
 
 
 @compiled
-def _observe_idle(out: Array, fields: Any, counts: Array, seats: Array) -> None:
+def _observe_idle(out: Array, fields: Array, counts: Array, seats: Array) -> None:
     for row in range(len(out)):
-        rules.observe(out[row], Rules(*fields), counts[seats[row]], IDLE, -1, 0, 0)
+        rules.observe(out[row], _rules(fields), counts[seats[row]], IDLE, -1, 0, 0)
 
 
 @compiled
-def _hear(choices: Array, fields: Any, index: Array, keys: Array) -> None:
+def _hear(choices: Array, fields: Array, index: Array, keys: Array) -> None:
     for row in range(len(choices)):
-        choices[row] = rules.hear(Rules(*fields), choices[row], keys[index[row, COPY]], index[row, NUMBER])
+        choices[row] = rules.hear(_rules(fields), choices[row], keys[index[row, COPY]], index[row, NUMBER])
 
 
 @compiled
 def _settle(
     out: Array,
     success: Array,
-    fields: Any,
+    fields: Array,
     index: Array,
     said: Array,
     answered: Array,
@@ -207,10 +218,16 @@ def _settle(
     counts: Array,
     played: Array,
 ) -> None:
+    # Many games' histories do not fit in the cache. A loop of nothing but reads fetches them side by side.
+    for row in range(len(index) * (len(index) > 1)):
+        success[row] = 0
+        for side in (SPEAKER, LISTENER):
+            seat = index[row, COPY] * n_seats + index[row, side]
+            success[row] += recent[seat, played[seat] % recent.shape[1]] + counts[seat, 0]
     for row in range(len(index)):
         first = index[row, COPY] * n_seats
         seats, choices = (first + index[row, SPEAKER], first + index[row, LISTENER]), (said[row], answered[row])
-        settled = rules.settle(Rules(*fields), Histories(recent, counts, played), seats, choices)
+        settled = rules.settle(_rules(fields), Histories(recent, counts, played), seats, choices)
         out[SPEAKER, row], out[LISTENER, row], success[row] = settled
 
 
@@ -221,7 +238,9 @@ def _keep_to_codes(out: Array, observations: Array, codes: Array, n_actions: int
 
 
 @compiled
-def _record(log: Array, fields: Any, index: Array, said: Array, answered: Array, heard: Array, rewards: Array) -> None:
+def _record(
+    log: Array, fields: Array, index: Array, said: Array, answered: Array, heard: Array, rewards: Array
+) -> None:
     for row in range(len(log)):
         pair, paid = (index[row, SPEAKER], index[row, LISTENER]), (rewards[SPEAKER, row], rewards[LISTENER, row])
-        rules.enter(log[row], Rules(*fields), pair, (said[row], answered[row]), heard[row], paid)
+        rules.enter(log[row], _rules(fields), pair, (said[row], answered[row]), heard[row], paid)

@@ -60,6 +60,10 @@ class CoordinationProber(Prober[Coordination]):
         apart = speaking.sum(axis=2, keepdims=True) * speaking.sum(axis=1, keepdims=True)
         return np.einsum("sma,lma->sl", speaking, listening), np.einsum("sma,lma->sl", apart, listening)
 
+    @override
+    def noisy_gain(self, gain: Array, meet: Array) -> Array:
+        return (1 - self.agents.game.message_noise) * gain  # A random message is as good in one round as in another.
+
     def _speaking(self, node: int, rng: np.random.Generator) -> Array:
         """Return P(message, action) of an agent as speaker."""
         situations = self._situations(node, int(np.clip(self.calls / 2 / len(self.nodes) / _NOISES, 1, SITUATIONS)))

@@ -100,16 +100,13 @@ def _is_bad_input(error: BaseException) -> bool:
     """Tell a refusal from a fault in a user's own code, whose traceback they need."""
     import traceback
 
-    from netcomm_env.core.options import UnknownOption
-
-    if isinstance(error, TypeError) and not isinstance(error, UnknownOption):
-        return False  # Such as a call of a user's method with other arguments than it takes.
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    if error.__cause__ and _passed_through_users_code(
-        frame for frame, _ in traceback.walk_tb(error.__cause__.__traceback__)
-    ):
+    causes = [frame for frame, _ in traceback.walk_tb(error.__cause__ and error.__cause__.__traceback__)]  # type: ignore[arg-type]
+    if _passed_through_users_code([*frames, *causes]):
         return False
-    return not _passed_through_users_code(frames) and (isinstance(error, OSError) or _package(frames[-1]) in _PACKAGES)
+    if isinstance(error, TypeError):  # Any other is, say, a user's method that takes other arguments than it gets.
+        return frames[-1].f_code.co_name == "refuse_unknown"
+    return isinstance(error, OSError) or _package(frames[-1]) in _PACKAGES
 
 
 def _passed_through_users_code(frames: Iterable[FrameType]) -> bool:

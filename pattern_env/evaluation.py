@@ -12,7 +12,7 @@ from netcomm_env.core.arrays import Array, mean_of_known, means
 from netcomm_env.metrics.structure import sampled_agents
 from pattern_env import render
 from pattern_env.game import Patterns
-from pattern_env.metrics import evaluate
+from pattern_env.metrics import above_chance, evaluate
 from pattern_env.references import blind_drawing, copy_scores, scores_of, share_of_gap
 
 if TYPE_CHECKING:
@@ -80,6 +80,8 @@ class PatternEvaluation(Evaluation[Patterns], game=Patterns):
             np.mean([agents.play_pair(pair, count, muted).scores for pair in pairs])
         )
         self._add_references(findings, count)
+        # Of one pair only, since it takes many shuffles.
+        findings.metrics |= above_chance(game.columns(logs[0]), vocab_size=game.vocab_size, window=count, shuffles=19)
         if count < len(game.supply.patterns):
             findings.notes.append(
                 f"Scores are on the first {count:,} of {len(game.supply.patterns):,} test patterns, to spare calls "

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from baselines.bench.training import training_round
 from baselines.bench.timing import Row, alternating, timer
+from baselines.bench.training import training_round
 from baselines.sweeps.running import sweep
 
 

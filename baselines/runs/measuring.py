@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 USERS_SHARE = 0.1
 """The calls of `act` that tests may make, as a share of training's, where the agents are a user's."""
-_FINAL_SHARE = 0.6
+_FINAL_SHARE, _SHARE_ALONG = 0.6, 0.35  # The rest is slack, since a probe has a least size.
 _TEST_POINTS = 10
 # In rounds: the shortest test at the end, the shortest along the way, and the longest there of a bundled learner.
 _FEWEST_FINAL, _FEWEST_ALONG, _MOST_ALONG = 16, 200, 2000
@@ -74,7 +74,7 @@ class Measurer:
         )
         wanted = min(wanted, plan.curve_points, plan.rounds)
         if share is not None:
-            final, along = _FINAL_SHARE * share * plan.rounds, (1 - _FINAL_SHARE) * share * plan.rounds
+            final, along = _FINAL_SHARE * share * plan.rounds, _SHARE_ALONG * share * plan.rounds
         else:
             final, along = math.inf, math.inf if by_test else min(USERS_SHARE * plan.rounds, wanted * _MOST_ALONG)
         self._n_tests = wanted if plan.run.test_points else int(min(wanted, max(1, along / _FEWEST_ALONG)))

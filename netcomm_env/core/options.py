@@ -20,10 +20,6 @@ import numpy as np
 T = TypeVar("T")
 
 
-class UnknownOption(TypeError):
-    """A keyword that is no option of what it was given to."""
-
-
 def option(default: T, help: str, *, low: float | None = None, high: float | None = None, path: bool = False) -> T:
     """Declare an option with its help text and inclusive bounds. A `path` in a sweep file is read beside that file."""
     return field(default=default, metadata={"help": help, "low": low, "high": high, "path": path})
@@ -156,4 +152,4 @@ def refuse_unknown(given: Iterable[str], known: Iterable[str], owner: str) -> No
     names = list(known)
     for name in given:
         if name not in names:
-            raise UnknownOption(unknown(f"{owner} option", name, names))
+            raise TypeError(unknown(f"{owner} option", name, names))

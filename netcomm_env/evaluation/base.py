@@ -110,6 +110,7 @@ class Evaluation(Generic[G]):
         count = int(max(1, min(self.frozen_rounds(history), PLAY_SHARE * agents.calls / len(self.game.turns))))
         frozen = history._replace(log=agents.play_on(count))
         prober = self.prober_class(agents, frozen, (1 - PLAY_SHARE) * agents.calls)
+        prober.earlier = history.log if count < self.frozen_rounds(history) else None
         probe = prober.probe()
         metrics = {f"greedy_{name}": value for name, value in self.metrics(frozen.log).items()} | prober.metrics(probe)
         if type(self.game).probe is not Game.probe:

@@ -51,7 +51,7 @@ class _Record(Recorder):
         rounds = simulation.rounds if simulation.started and not simulation.over else None
         if rounds is not None:
             if rounds is not self._open:
-                self._added = np.full((2, len(rounds)), np.nan)
+                self._added, self._is_partial = np.zeros((2, len(rounds))), np.zeros((2, len(rounds)), bool)
             self._side, self._before = simulation.side, 0 if simulation.earned is None else simulation.earned
         self._open = rounds
 
@@ -73,12 +73,16 @@ class _Record(Recorder):
             got[simulation.focus == rounds.seats.T] = returned
         has_ended = hasattr(rounds, "rewards")
         earned = rounds.rewards if has_ended else simulation.earned
-        added = got - ((0 if earned is None else earned) - self._before)
-        self._added = np.where(np.isnan(added), self._added, np.nan_to_num(self._added) + added)
+        due = (0 if earned is None else earned) - self._before
+        self._added += np.nan_to_num(got - due)
+        self._is_partial |= np.isnan(got) & (due != 0)
         if has_ended:
-            rows, names = self.log[-(len(rounds) // self.n_games) :], np.array(self.game.reward_columns)
-            for name in set(self.game.reward_columns):
-                rows[name] += np.nan_to_num(mean_of_known(self._added[names == name], axis=0)).reshape(rows.shape)
+            rows, (first, second) = self.log[-(len(rounds) // self.n_games) :], self.game.reward_columns
+            changes = {first: self._added[0], second: self._added[1]}
+            if first == second:  # A reward that both share follows the players whose own was seen.
+                changes[first] = np.nan_to_num(mean_of_known(np.where(self._is_partial, np.nan, self._added), axis=0))
+            for name, change in changes.items():
+                rows[name] += change.reshape(rows.shape)
 
 
 class Monitor:

@@ -36,6 +36,8 @@ class Prober(Generic[G]):
 
     most_probed = 16
     """A larger population is probed in a fixed sample: half at random, and a neighbour of each."""
+    earlier: Array | None = None
+    """The log of the rounds before frozen play, where that play had to be cut short."""
     same_rounds_for_all = False
     """Whether all pairs play one test set. Otherwise each has rounds of its own, so that their luck averages out."""
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from netcomm_env.games.coordination.metrics import (
+        above_chance,
         dialect_sizes,
         evaluate,
         graph_statistics,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "above_chance",
     "dialect_sizes",
     "evaluate",
     "graph_statistics",

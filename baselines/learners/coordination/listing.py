@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+import numba
+
 from baselines.learners.coordination import options
 from baselines.runs.learner import Ability, Learner
 from netcomm_env.core.options import Options
@@ -15,12 +17,20 @@ _all_alike = partial(
 )
 
 
+def _check_compiler(*_: object) -> None:
+    if numba.config.DISABLE_JIT:
+        raise ValueError(
+            "the fused engine is compiled code, and NUMBA_DISABLE_JIT is set: unset it, or use --engine torch"
+        )
+
+
 def _dqn(summary: str, its_options: type[Options], agent: str) -> Learner:
     readable = _learner(summary, its_options, f"{_HOME}.dqn:{agent}", Coordination.max_cycles, uses_torch=True)
     return replace(
         readable,
         trainer=f"{_HOME}.fused.trainer:FusedTrainer",
         abilities=Ability.ALL & ~Ability.WRAPPER & ~Ability.MIXING,
+        check=_check_compiler,
         engines={"torch": readable},
         uses_torch=False,
         takes_one_seat=False,

@@ -12,7 +12,7 @@ from netcomm_env.evaluation.base import Evaluation, Findings
 from netcomm_env.evaluation.frozen import FrozenAgents, History
 from netcomm_env.games.coordination import pictures
 from netcomm_env.games.coordination.game import Coordination
-from netcomm_env.games.coordination.metrics import change
+from netcomm_env.games.coordination.metrics import chance, change
 from netcomm_env.games.coordination.metrics.estimators import Analysis, MetricOptions
 from netcomm_env.games.coordination.metrics.sampling import sampling_notes
 from netcomm_env.games.coordination.metrics.tally import Log, Tally
@@ -65,6 +65,7 @@ class CoordinationEvaluation(Evaluation[Coordination], game=Coordination):
         metrics = {"rounds_to_consensus": change.consensus_round(self._analysis(log), times)}
         if arrivals := [(e.round, agent) for e in self.config.events if e.round < len(log) for agent in e.replace]:
             metrics |= change.newcomer_metrics(log, arrivals)
+        metrics |= chance.above_chance(self._analysis(log))
         published = self._analysis(log, "published").metrics()
         return metrics | {f"published_{name}": value for name, value in published.items()} | super().summary(history)
 

@@ -78,8 +78,10 @@ class CoordinationProber(Prober[Coordination]):
 
     @cached_property
     def _turns(self) -> tuple[Array, Array]:
-        """The player and the action of each turn of frozen play."""
+        """The player and action of each turn of frozen play. A short one would show too few situations alone."""
         log = self.frozen.log
+        if self.earlier is not None:
+            log = np.concatenate([self.earlier[-min(4 * self.game.history * len(self.frozen.graph), 200_000) :], log])
         players = np.stack([log["speaker"], log["listener"]], axis=1).ravel()
         return players, np.stack([log["speaker_action"], log["listener_action"]], axis=1).ravel()
 

@@ -12,13 +12,14 @@ import numpy as np
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import checked, refuse_unknown
-from netcomm_env.games.coordination.metrics import change
+from netcomm_env.games.coordination.metrics import chance, change
 from netcomm_env.games.coordination.metrics.columns import as_log
 from netcomm_env.games.coordination.metrics.estimators import Analysis, MetricOptions
 from netcomm_env.metrics.dialects import assign_dialects
 from netcomm_env.metrics.structure import graph_statistics
 
 __all__ = [
+    "above_chance",
     "dialect_sizes",
     "evaluate",
     "graph_statistics",
@@ -46,6 +47,14 @@ def evaluate(
     """
     log, _ = as_log(rounds, n_messages, n_actions, n_agents)
     return Analysis(log, MetricOptions(window, estimator)).metrics()
+
+
+def above_chance(rounds: Any, **options: Any) -> dict[str, float]:
+    """Return the paper's measures less their values with the link that each measures cut, as `<key>_above_chance`.
+
+    Noise scores about 0 here at any size, which it does not in `evaluate`, whose `options` these are.
+    """
+    return chance.above_chance(_analyse(rounds, options)[0])
 
 
 def per_agent(rounds: Any, **options: Any) -> dict[str, Array]:

@@ -88,7 +88,7 @@ def _count_agents(rounds: Array, window: int, tally: Tally) -> None:
 @compiled
 def _find(table: Array, speaker: int, listener: int, n_agents: int) -> tuple[int, int]:
     """Return a pair's number, and its slot in `table` or else the free slot where it belongs."""
-    pair = min(speaker, listener) * n_agents + max(speaker, listener)
+    pair = int(min(speaker, listener)) * n_agents + int(max(speaker, listener))
     slot = (pair * 0x2545F4914F6CDD1D >> 24) & (len(table) - 1)
     while table[slot] != pair and table[slot] >= 0:
         slot = (slot + 1) & (len(table) - 1)

@@ -1,53 +1,25 @@
 """The rules of the pattern game, as functions over batches. The views and the baselines all play by them.
 
-Messages are integers of shape (n, message_length). Where a message has ended, the token is `vocab_size`.
+The functions of messages are those of `netcomm_env.core.tokens`.
 """
 
 import numpy as np
 
 from netcomm_env.core.arrays import Array
+from netcomm_env.core.tokens import cost as cost
+from netcomm_env.core.tokens import ended as ended
+from netcomm_env.core.tokens import n_symbols as n_symbols
+from netcomm_env.core.tokens import one_hot as one_hot
+from netcomm_env.core.tokens import transmit as transmit
 from pattern_env.config import GameOptions
 
 DESCRIBER, DRAWER = 0, 1
 ROLES = ("describer", "drawer")
 
 
-def n_symbols(game: GameOptions) -> int:
-    """Return the number of tokens, with the one that ends a message if there is one."""
-    return game.vocab_size + (game.length_cost > 0)
-
-
-def ended(game: GameOptions, tokens: Array) -> Array:
-    """Return `tokens` with everything after the end of each message erased."""
-    if game.length_cost == 0:
-        return tokens
-    return np.where(np.logical_or.accumulate(tokens == game.vocab_size, axis=1), game.vocab_size, tokens)
-
-
-def transmit(game: GameOptions, tokens: Array, draws: Array) -> Array:
-    """Return what is heard of `tokens`, given uniform `draws` of shape (n, 2 * message_length).
-
-    The end token can be replaced like any other, or a muted message would still tell its length.
-    """
-    chances, replacements = np.split(draws, 2, axis=1)
-    random_tokens = (replacements * n_symbols(game)).astype(int)
-    return ended(game, np.where(chances < game.message_noise, random_tokens, ended(game, tokens)))
-
-
-def cost(game: GameOptions, tokens: Array) -> Array:
-    """Return what each message costs, shape (n,)."""
-    return np.asarray(game.length_cost * (ended(game, tokens) < game.vocab_size).sum(axis=1))
-
-
 def blurred(game: GameOptions, patterns: Array, normals: Array) -> Array:
     """Return what the describer sees of `patterns`, given standard normal draws of their shape."""
     return np.asarray(np.clip(patterns + game.view_noise * normals, 0, 1), np.float32)
-
-
-def one_hot(game: GameOptions, tokens: Array) -> Array:
-    """Return messages as float32, shape (n, message_length * n_symbols). A token of -1 is all zeros."""
-    symbols = n_symbols(game)
-    return np.eye(symbols + 1, symbols, dtype=np.float32).take(tokens, axis=0).reshape(len(tokens), -1)
 
 
 def height_levels(n_heights: int) -> Array:

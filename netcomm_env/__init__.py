@@ -11,7 +11,7 @@ from netcomm_env.evaluation.probing import Prober
 from netcomm_env.factories import make, make_gym, make_parallel, make_sb3, make_vec
 from netcomm_env.files.graph_files import read_graph
 from netcomm_env.game import Game
-from netcomm_env.games import coordination as _  # noqa: F401  (It registers its IDs.)
+from netcomm_env.games import coordination, referential  # noqa: F401  (They register their IDs.)
 from netcomm_env.registry import register, register_topology
 from netcomm_env.rounds import Memory, Rounds, Scene
 from netcomm_env.society.topology import Generated as Topology

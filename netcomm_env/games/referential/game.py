@@ -1,0 +1,111 @@
+"""The rules of the referential game."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
+from typing_extensions import override
+
+from netcomm_env.core import tokens
+from netcomm_env.core.arrays import Array, rows_of
+from netcomm_env.core.spaces import Space
+from netcomm_env.core.streams import Stream
+from netcomm_env.games.referential.objects import distinct_others
+from netcomm_env.games.referential.options import ReferentialOptions
+from netcomm_env.rounds import Rounds
+
+SPEAKER, LISTENER = 0, 1
+
+
+class Referential(ReferentialOptions):
+    """A speaker names an object, and a listener picks it from among others.
+
+    The speaker sees the target's features and sends `message_length` tokens. The listener sees them one-hot, then
+    each candidate's features, and gives a candidate's place. Both get 1 if that is the target, less the message's cost.
+    Objects are known by their rows in `table`.
+    """
+
+    turns = ("speaker", "listener")
+    messages = (SPEAKER,)
+    terminates = True
+    infos: ClassVar[Mapping[str, float]] = {"success": 0.0}
+    reward_columns = ("reward", "reward")
+
+    @override
+    def observation_space(self, role: str) -> Space:
+        features = self.table.features
+        message = self.message_length * tokens.n_symbols(self)
+        size = features.shape[1] if role == "speaker" else message + self.n_shown * features.shape[1]
+        return Box(float(features.min(initial=0)), float(features.max(initial=1)), (size,), np.float32)
+
+    @override
+    def action_space(self, role: str) -> Space:
+        if role == "speaker":
+            return MultiDiscrete([tokens.n_symbols(self)] * self.message_length)
+        return Discrete(self.n_candidates) if self.task == "choose" else MultiDiscrete(self.table.n_values)
+
+    @override
+    def deal(self, rng: np.random.Generator, count: int) -> dict[str, Array]:
+        """Return `target` (count,), `candidates` (count, n_shown), and the listener's right action, `answer`."""
+        return self.deal_for(rng, self.targets[rng.integers(len(self.targets), size=count)])
+
+    def deal_for(self, rng: np.random.Generator, targets: Array) -> dict[str, Array]:
+        """Return what `deal` does, for given `targets` of shape (n,)."""
+        if self.task == "reconstruct":
+            nothing = np.empty((len(targets), 0), int)
+            return {"target": targets, "candidates": nothing, "answer": self.table.attributes[targets]}
+        # Training never shows a held-out object, even as a wrong candidate.
+        pool = self.table.training if self.split == "train" else np.arange(len(self.table))
+        others = distinct_others(rng, pool, targets, self.n_candidates - 1)
+        candidates = rng.permuted(np.column_stack([targets, others]), axis=1)
+        return {"target": targets, "candidates": candidates, "answer": (candidates == targets[:, None]).argmax(axis=1)}
+
+    @override
+    def observe(self, turn: int, rounds: Rounds) -> Array:
+        if turn == SPEAKER:
+            return np.asarray(self.table.features[rounds["target"]])
+        return self.listener_view(rounds.heard[SPEAKER], rounds["candidates"])
+
+    def listener_view(self, heard: Array, candidates: Array) -> Array:
+        """Return the listener's observations, given tokens (n, message_length) and `candidates` (n, n_shown)."""
+        return np.hstack([tokens.one_hot(self, heard), self.table.features[candidates].reshape(len(heard), -1)])
+
+    @override
+    def transmit(self, turn: int, rounds: Rounds) -> Array:
+        if not self.message_noise:
+            return tokens.ended(self, rounds.actions[turn])
+        return tokens.transmit(self, rounds.actions[turn], rounds.draws(Stream.CHANNEL, 2 * self.message_length))
+
+    def is_right(self, choices: Array, answers: Array) -> Array:
+        """Return which of the listener's actions equal their `answers`. To reconstruct, every attribute must."""
+        return np.asarray(choices == answers if self.task == "choose" else (choices == answers).all(axis=-1))
+
+    @override
+    def rewards(self, rounds: Rounds) -> tuple[Array, Array]:
+        rounds["success"] = self.is_right(rounds.actions[LISTENER], rounds["answer"]).astype(float)
+        reward = rounds["success"] - tokens.cost(self, rounds.actions[SPEAKER])
+        return reward, reward
+
+    @override
+    def score(self, rounds: Rounds) -> Array:
+        return rounds["success"]
+
+    @override
+    def record(self, rounds: Rounds) -> Array:
+        sent, choices = rounds.actions
+        return self.as_log(rounds.players, rounds.columns, sent, rounds.heard[SPEAKER], choices)
+
+    def as_log(self, players: Array, dealt: Mapping[str, Array], sent: Array, heard: Array, choices: Array) -> Array:
+        """Return rounds as rows of the log, given their `players` (n, 2), their deal and what was played."""
+        success = self.is_right(choices, dealt["answer"])
+        numbers = {
+            **dict(zip(self.roles, players.T, strict=True)),
+            "target": dealt["target"],
+            **({"candidates": dealt["candidates"]} if self.n_shown else {}),
+            "message": tokens.ended(self, sent),
+            "heard_message": heard,
+            "choice": choices,
+        }
+        columns = {name: column.astype(np.int32) for name, column in numbers.items()}
+        return rows_of(columns | {"success": success, "reward": success - tokens.cost(self, sent)})

@@ -1,0 +1,154 @@
+"""The objects that agents speak of, and those kept from training."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from netcomm_env.core import streams
+from netcomm_env.core.arrays import Array, as_numbers
+from netcomm_env.core.streams import Stream
+
+MAX_NUMBERS = 50_000_000
+"""Limit on the features of all objects together."""
+_TRIES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    """A table with a row for each object."""
+
+    features: Array
+    """What agents see: float32, shape (objects, features)."""
+    attributes: Array
+    """Each attribute's value, from 0: shape (objects, attributes). Without attributes it has no columns."""
+    held_out: Array
+    """The rows that training never shows, in order."""
+
+    def __post_init__(self) -> None:
+        for array in (self.features, self.attributes, self.held_out):
+            array.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @cached_property
+    def training(self) -> Array:
+        """The other rows, in order."""
+        return np.setdiff1d(np.arange(len(self)), self.held_out)
+
+    @cached_property
+    def n_values(self) -> tuple[int, ...]:
+        """The number of values of each attribute."""
+        return tuple((self.attributes.max(axis=0) + 1).tolist())
+
+    @classmethod
+    def grid(cls, n_values: Sequence[int]) -> Self:
+        """Return every combination of values, seen as one-hots. The last attribute changes fastest."""
+        if not n_values:
+            raise ValueError("attributes is empty: give the number of values of each attribute, as in (8, 4)")
+        _check_size(math.prod(n_values), sum(n_values))
+        attributes = np.indices(n_values).reshape(len(n_values), -1).T.copy()
+        one_hots = [values[:, None] == np.arange(size) for values, size in zip(attributes.T, n_values, strict=True)]
+        return cls(np.hstack(one_hots, dtype=np.float32), attributes, np.empty(0, int))
+
+    @classmethod
+    def own(cls, features: Any, attributes: Any) -> Self:
+        """Check a user's `features` (objects, features), and number their `attributes` in sorted order."""
+        with np.errstate(over="ignore"):
+            table = as_numbers("objects", features).astype(np.float32)
+        if table.ndim != 2 or len(table) < 2 or not table.shape[1]:
+            raise ValueError(
+                f"objects must have a row of features for each of two or more objects, not shape {table.shape}: "
+                "use objects.reshape(len(objects), -1)"
+            )
+        _check_size(*table.shape)
+        if not (finite := np.isfinite(table).all(axis=1)).all():
+            raise ValueError(f"object {finite.argmin()} has a feature that is NaN, infinite or too large: remove it")
+        firsts: dict[bytes, int] = {}
+        for row, values in enumerate(table + np.float32(0)):  # Adding 0 makes -0.0 the same bytes as 0.0.
+            if (first := firsts.setdefault(values.tobytes(), row)) != row:
+                raise ValueError(
+                    f"objects {first} and {row} (counting from 0) have the same features, so no agent could tell them "
+                    "apart: keep one of each"
+                )
+        numbered = np.empty((len(table), 0), int) if attributes is None else _numbered(attributes, len(table))
+        return cls(table, numbered, np.empty(0, int))
+
+    def holding_out(self, share: float, seed: int) -> Self:
+        """Return this table with a share held out at random, such that training still shows every value."""
+        if not share:
+            return self
+        count = round(share * len(self))
+        if not count:
+            raise ValueError(f"held_out={share:g} is none of the {len(self)} objects: use at least {1 / len(self):.3g}")
+        rng, fewest = streams.generator(seed, Stream.TEST), max(self.n_values, default=1)
+        if len(self) - count < fewest:
+            cause = f"too few to show all {fewest} values of an attribute" if self.n_values else "which is none"
+            raise ValueError(
+                f"held_out={share:g} leaves {len(self) - count} of {len(self)} objects to train on, {cause}: "
+                f"hold out at most {math.floor(1000 * (1 - fewest / len(self))) / 1000:g}"
+            )
+        for attempt in range(_TRIES):
+            order = rng.permutation(len(self))
+            needed = self._showing_every_value(order) if attempt else self._first_of_each_value(order)
+            if len(spare := order[~np.isin(order, needed)]) >= count:
+                return replace(self, held_out=np.sort(spare[len(spare) - count :]))
+        raise ValueError(f"held_out={share:g} would hide a value of an attribute from training: hold out less")
+
+    def _first_of_each_value(self, order: Array) -> list[int]:
+        return [row for values in self.attributes[order].T for row in order[np.unique(values, return_index=True)[1]]]
+
+    def _showing_every_value(self, order: Array) -> list[int]:
+        """Return few objects that show every value: each is the first in `order` with the most new ones."""
+        values = self.attributes[order]
+        unseen, chosen = np.ones(values.shape, bool), []
+        while unseen.any():
+            chosen.append(best := unseen.sum(axis=1).argmax())
+            unseen &= values != values[best]
+        return list(order[chosen])
+
+
+def distinct_others(rng: np.random.Generator, pool: Array, targets: Array, count: int) -> Array:
+    """Return, for each of `targets` (n,), a uniform set of `count` others from the sorted `pool`: shape (n, count)."""
+    # Floyd's algorithm, whose time does not grow with the pool.
+    tops = np.arange(len(pool) - 1 - count, len(pool) - 1)
+    places = (rng.random((count, len(targets))) * (tops[:, None] + 1)).astype(int)
+    for done in range(1, count):
+        places[done, (places[:done] == places[done]).any(axis=0)] = tops[done]
+    return np.asarray(pool[places + (places >= pool.searchsorted(targets))].T)
+
+
+def _numbered(attributes: Any, count: int) -> Array:
+    try:
+        table = np.asarray(attributes)
+    except ValueError:  # Rows of different lengths.
+        raise ValueError("object_attributes must have equally many values for each object") from None
+    table = table[:, None] if table.ndim == 1 else table
+    if table.ndim != 2 or len(table) != count or not table.shape[1]:
+        raise ValueError(
+            f"object_attributes must have a row for each of the {count:,} objects, not shape {table.shape}"
+        )
+    columns = []
+    for index, column in enumerate(table.T.tolist()):
+        if missing := [row for row, value in enumerate(column) if value is None or str(value) in ("", "nan", "<NA>")]:
+            raise ValueError(
+                f"object {missing[0]} has no value of attribute {index}: give it one, or remove the object"
+            )
+        if any(isinstance(value, float) and not value.is_integer() for value in column):
+            raise ValueError(f"attribute {index} has fractions, but attributes are categories: put its values in bins")
+        values, numbers = np.unique(column, return_inverse=True)
+        if len(values) < 2:
+            raise ValueError(f"attribute {index} is the same for all objects: leave it out of object_attributes")
+        columns.append(numbers)
+    return np.column_stack(columns)
+
+
+def _check_size(count: int, width: int) -> None:
+    if count * width > MAX_NUMBERS:
+        raise ValueError(
+            f"{count:,} objects of {width:,} features are over the limit of {MAX_NUMBERS:,} numbers: use fewer"
+        )

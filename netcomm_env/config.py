@@ -52,7 +52,7 @@ class Config(Generic[G_co]):
         config: Config[Any] = Config.for_pair(game, id)
         if entry.topology:
             config = replace(config, topology=entry.topology.take(options), meeting=MeetingOptions.take(options))
-            config.meeting.check_on(config.topology)
+            config.meeting.check_on(config.topology, one_agent_per_node=game.one_agent_per_node)
         game = game.for_population(config.n_agents)
         events = read_schedule(
             options.get("schedule"),

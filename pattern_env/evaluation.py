@@ -9,7 +9,7 @@ from typing_extensions import override
 
 from netcomm_env import Evaluation, Findings, FrozenAgents, History, Prober
 from netcomm_env.core.arrays import Array, mean_of_known, means
-from netcomm_env.metrics.structure import sampled_agents
+from netcomm_env.metrics.structure import directed_edges, sampled_pairs
 from pattern_env import render
 from pattern_env.game import Patterns
 from pattern_env.metrics import above_chance, evaluate
@@ -64,11 +64,11 @@ class PatternEvaluation(Evaluation[Patterns], game=Patterns):
 
     @override
     def test(self, agents: FrozenAgents, history: History, *, final: bool) -> Findings:
-        game, edges = self.tested_game, sorted(history.graph.to_directed(as_view=True).edges)
+        game, edges = self.tested_game, directed_edges(history.graph)
         # At the end, the test set is played twice, and in a population cross-play takes half of the calls.
         calls = agents.calls / ((4 if self.config.has_graph else 2) if final else 1)
         rounds = calls / len(game.turns)
-        pairs = [edges[index] for index in sampled_agents(len(edges), int(np.clip(rounds / 16, 1, _MAX_PAIRS)))]
+        pairs = [(a, b) for a, b in sampled_pairs(edges, int(np.clip(rounds / 16, 1, _MAX_PAIRS))).tolist()]
         count = int(np.clip(rounds / len(pairs), 1, len(game.supply.patterns)))
         logs = [agents.play_pair(pair, count, game).log for pair in pairs]
         # Pair by pair, since the messages of different dialects do not make one language.
@@ -87,18 +87,17 @@ class PatternEvaluation(Evaluation[Patterns], game=Patterns):
                 f"Scores are on the first {count:,} of {len(game.supply.patterns):,} test patterns, to spare calls "
                 "of act: measure_share sets how many."
             )
-        if len(pairs) < len(edges):
-            findings.notes.append(f"Scores are those of a fixed sample of {len(pairs)} pairs of neighbours.")
+        findings.notes += self.notes_on_pairs(len(pairs), len(edges))
         if self.config.has_graph:
             prober = PatternProber(agents, history, agents.calls, game)
             findings.cross_play = prober.plain_cross_play()
-            findings.metrics |= findings.cross_play.metrics()
+            findings.metrics |= prober.metrics(findings.cross_play)
             findings.notes += prober.notes(findings.cross_play)
         return findings
 
     @override
     def headlines(self, metrics: Mapping[str, float]) -> list[str]:
-        return ["reward", "gap_closed", "muted_reward", "topographic_similarity"]
+        return ["reward", "gap_closed", "muted_reward", "topographic_similarity", "cross_play", "cross_play_self"]
 
     @override
     def notes(self) -> list[str]:

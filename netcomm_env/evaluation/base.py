@@ -130,11 +130,15 @@ class Evaluation(Generic[G]):
         """Return the keys of a run's summary that a report shows."""
         own = [name.removeprefix("greedy_") for name in metrics if name.startswith("greedy_")]
         plain = own or list(metrics)[:4]
-        return [*plain, "greedy_reward", "channel_gain", "cross_play", "causal_influence"]
+        return [*plain, "greedy_reward", "channel_gain", "cross_play", "cross_play_self", "causal_influence"]
 
     def notes(self) -> list[str]:
         """Return what a reader of any run's metrics should know."""
         return []
+
+    def notes_on_pairs(self, tested: int, total: int) -> list[str]:
+        """Return a sentence on the sample, if only some of the `total` pairs of neighbours were `tested`."""
+        return [f"Scores are those of a fixed sample of {tested} pairs of neighbours."] * (tested < total)
 
     def pictures(self, history: History, findings: Findings) -> dict[str, "Figure"]:
         """Return pictures of a population, by name."""

@@ -31,11 +31,13 @@ class Questions(NamedTuple):
 class Prober(Generic[G]):
     """Finds cross-play and causal influence for any game, in about `calls` calls of `act`, half for each.
 
-    A game whose rounds allow a shortcut overrides `cross_play` or `questions`.
+    A game whose rounds allow a shortcut overrides `cross_play`, `pair_scores` or `questions`.
     """
 
     most_probed = 16
     """A larger population is probed in a fixed sample: half at random, and a neighbour of each."""
+    samples_two_steps = False
+    """Whether that sample is in thirds, of which the last are two steps from the first."""
     earlier: Array | None = None
     """The log of the rounds before frozen play, where that play had to be cut short."""
     same_rounds_for_all = False
@@ -44,7 +46,8 @@ class Prober(Generic[G]):
     def __init__(self, agents: FrozenAgents, frozen: History, calls: float, game: G | None = None) -> None:
         self.agents, self.frozen, self.calls = agents, frozen, calls
         self.game = self.played_game(game or agents.game)  # type: ignore[arg-type]
-        self.nodes = probed_agents(frozen.graph, int(np.clip(self.affordable_nodes(), 2, self.most_probed)))
+        most = int(np.clip(self.affordable_nodes(), 2, self.most_probed))
+        self.nodes = probed_agents(frozen.graph, most, two_steps=self.samples_two_steps)
 
     def probe(self) -> Probe:
         """Return the cross-play of every pair of probed nodes, and each one's causal influence as a listener."""
@@ -66,10 +69,10 @@ class Prober(Generic[G]):
         graph = self.frozen.graph
         return CrossPlay.on(graph, communities(graph), self.nodes, self._mean_scores(self.game, self.calls / 2))
 
-    def metrics(self, probe: Probe) -> dict[str, float]:
+    def metrics(self, probe: CrossPlay) -> dict[str, float]:
         """Return the probe's metrics. One fixed pair has no strangers and no communities."""
         if self.agents.config.has_graph:
-            return probe.metrics()
+            return probe.metrics() | ({} if self.game.one_agent_per_node else probe.self_play_metrics())
         own = {name: probe.metrics()[name] for name in ("channel_gain", "causal_influence")}
         return {"cross_play": float(probe.cross_play[0, -1]), **own}
 
@@ -102,6 +105,16 @@ class Prober(Generic[G]):
         """Return what is left of `gain` over the game's noisy channel, at least for the pairs that `meet`."""
         scores = partial(self._mean_scores, self.agents.game, self._calls_for_matrix, meet)
         return np.asarray(scores() - scores(scrambled=True))
+
+    def pair_scores(self, game: Game, pairs: Array, count: int, *, scrambled: bool) -> Array:
+        """Return the mean score of each of `pairs` of nodes (n, 2) over `count` rounds of `game`, shape (n,)."""
+        scores = np.empty(len(pairs))
+        for index, nodes in enumerate(pairs.tolist()):
+            start = 0 if self.same_rounds_for_all else index
+            scores[index] = self.agents.play_pair(
+                tuple(nodes), count, game, start=start, scrambled=scrambled
+            ).scores.mean()
+        return scores
 
     def questions(self, node: int) -> Questions | None:
         """Return questions on the first message that is answered; None unless that answer is discrete."""
@@ -155,11 +168,7 @@ class Prober(Generic[G]):
         scores = np.full((len(self.nodes), len(self.nodes)), np.nan)
         places = np.argwhere(np.isnan(scores) if pairs is None else pairs)
         count = int(np.clip(calls / (max(len(places), 1) * len(game.turns)), 2, self.most_rounds()))
-        for index, place in enumerate(places):
-            nodes, start = tuple(self.nodes[place].tolist()), 0 if self.same_rounds_for_all else index
-            scores[tuple(place)] = self.agents.play_pair(
-                nodes, count, game, start=start, scrambled=scrambled
-            ).scores.mean()
+        scores[tuple(places.T)] = self.pair_scores(game, self.nodes[places], count, scrambled=scrambled)
         return scores
 
     def _responses(self, node: int, questions: Questions) -> Array:

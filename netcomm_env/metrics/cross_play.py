@@ -45,6 +45,13 @@ class CrossPlay:
             "cross_play_between_communities": self._mean(~together),
         }
 
+    def self_play_metrics(self) -> dict[str, float]:
+        """Return the means within a node and two steps apart, which show if each direction has its own language."""
+        return {
+            "cross_play_self": self._mean(self.distances == 0),
+            "cross_play_two_steps": self._mean(self.distances == 2),
+        }
+
     def _mean(self, pairs: Array) -> float:
         return float(mean_of_known(self.cross_play[pairs]))
 
@@ -69,9 +76,13 @@ class Probe(CrossPlay):
         }
 
 
-def probed_agents(graph: nx.Graph, most: int) -> Array:
-    """Return all agents, or beyond `most` a fixed sample that holds neighbours as well as strangers."""
+def probed_agents(graph: nx.Graph, most: int, *, two_steps: bool = False) -> Array:
+    """Return all agents, or beyond `most` a fixed sample of strangers, neighbours and those `two_steps` away."""
     if len(graph) <= most:
         return np.arange(len(graph))
-    chosen = sampled_agents(len(graph), most // 2)
-    return np.union1d(chosen, [min(graph[agent]) for agent in chosen])
+    two_steps = two_steps and most > 2
+    chosen = sampled_agents(len(graph), most // (2 + two_steps))
+    others = [min(graph[agent]) for agent in chosen]
+    if two_steps:
+        others += [min(nx.descendants_at_distance(graph, agent, 2), default=agent) for agent in chosen.tolist()]
+    return np.union1d(chosen, others)

@@ -43,6 +43,17 @@ def sampled_agents(n_agents: int, most: int) -> Array:
     return np.arange(n_agents) if n_agents <= most else np.sort(np.random.default_rng(0).permutation(n_agents)[:most])
 
 
+def directed_edges(graph: nx.Graph) -> Array:
+    """Return each pair of neighbours both ways round, in order: shape (pairs, 2)."""
+    edges = np.array(list(graph.edges))
+    return np.unique(np.concatenate([edges, edges[:, ::-1]]), axis=0)
+
+
+def sampled_pairs(pairs: Array, most: int) -> Array:
+    """Return all of `pairs` (n, 2), or if there are more than `most` a fixed random sample, in order."""
+    return np.asarray(pairs[sampled_agents(len(pairs), most)])
+
+
 def distances_from(graph: nx.Graph, sources: Array) -> Array:
     """Return the number of steps from each of `sources` to every agent; infinity where there is no path."""
     adjacency = nx.to_scipy_sparse_array(graph, weight=None, dtype=float)

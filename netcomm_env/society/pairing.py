@@ -13,7 +13,7 @@ from netcomm_env.core.arrays import Array
 from netcomm_env.core.compiling import compiled
 from netcomm_env.core.graphs import check_weights
 from netcomm_env.core.options import Options, option
-from netcomm_env.core.streams import Keys, Stream, uniform
+from netcomm_env.core.streams import Keys, Stream, uniform, uniforms
 from netcomm_env.society.topology import Given, Topology
 
 Pairing = Callable[[nx.Graph, np.random.Generator, int], tuple[Any, Any]]
@@ -32,6 +32,7 @@ class MeetingOptions(Options):
     weighted: bool = option(False, "Choose listeners in proportion to the edges' weight.")
     graph_seed: int | None = option(None, "Pin a random graph, whatever the seed of the game.", low=0)
     pairing: Any = option(None, "Your own sampler: (graph, generator, count) -> (speakers, listeners).")
+    self_play: float = option(0.0, "Share of rounds in which a node's two agents meet each other.", low=0, high=1)
 
     @override
     def check(self) -> None:
@@ -40,8 +41,10 @@ class MeetingOptions(Options):
         if self.pairing is not None and self.weighted:
             raise ValueError("weighted has no effect on your own pairing: read the weights in the sampler")
 
-    def check_on(self, topology: Topology) -> None:
-        """Refuse a user's graph that these options make unplayable."""
+    def check_on(self, topology: Topology, *, one_agent_per_node: bool = False) -> None:
+        """Refuse a user's graph, or a kind of node, that these options make unplayable."""
+        if self.self_play and one_agent_per_node:
+            raise ValueError("self_play needs an agent for each role at a node, and here a node is one: leave it out")
         if self.weighted and isinstance(topology, Given):
             check_weights(topology.graph)
 
@@ -116,6 +119,30 @@ class Pairer:
             rng = streams.generator(seed, Stream.PAIRING, self._episode, number)
             blocks.append(_checked_pairs(pairing(graph, rng, BLOCK), len(graph)))
         return np.stack(blocks, axis=1)
+
+
+class SelfPlayPairer(Pairer):
+    """A pairer in a `share` of whose rounds the speaker meets its own node's listener. The others stay as they are."""
+
+    def __init__(
+        self, graphs: Sequence[nx.Graph], seeds: Sequence[int], episode: int, *, share: float, **options: Any
+    ) -> None:
+        super().__init__(graphs, seeds, episode, **options)
+        self._share, self._own_keys = share, Keys(seeds[0], len(seeds), (episode,))["self play"]
+
+    @override
+    def pairs(self, start: int, count: int) -> Array:
+        pairs = super().pairs(start, count)
+        alone = uniforms(self._own_keys, np.full(len(self._own_keys), start), count).T < self._share
+        pairs[alone, 1] = pairs[alone, 0]
+        return pairs
+
+    @override
+    def matching(self, number: int, sit_out: float) -> Array:
+        pairs = super().matching(number, sit_out)
+        # A pair that parts plays two rounds, so it must part with less than the chance `share`.
+        parts = uniforms(self._own_keys[:1], np.array([number]), len(pairs))[0] < self._share / (2 - self._share)
+        return np.concatenate([pairs[~parts], pairs[parts].reshape(-1, 1).repeat(2, axis=1)])
 
 
 def _checked_pairs(sampled: Any, n_agents: int) -> Array:

@@ -1,6 +1,7 @@
 """The graphs and the seeds of a batch of games, from one reset to the next."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import networkx as nx
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from netcomm_env.core import streams
 from netcomm_env.core.spaces import ResetNeeded
 from netcomm_env.core.streams import Stream
-from netcomm_env.society.pairing import MeetingOptions, Pairer
+from netcomm_env.society.pairing import MeetingOptions, Pairer, SelfPlayPairer
 from netcomm_env.society.topology import Topology
 
 MAX_DRAWN = 25_000_000
@@ -52,7 +53,8 @@ class Society:
     def enter(self, era: int) -> None:
         """Pair agents on the graphs of `era`."""
         self.era, meeting = era, self.meeting
-        self.pairer = Pairer(self.graphs, self.seeds, self.episode, weighted=meeting.weighted, pairing=meeting.pairing)
+        kind = partial(SelfPlayPairer, share=meeting.self_play) if meeting.self_play else Pairer
+        self.pairer = kind(self.graphs, self.seeds, self.episode, weighted=meeting.weighted, pairing=meeting.pairing)
 
     def _follows_seed(self, era: int) -> bool:
         return self._topologies[era].is_random and self.meeting.graph_seed is None

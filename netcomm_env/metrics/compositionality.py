@@ -22,7 +22,7 @@ MAX_PAIRS = 10_000
 _MAX_CELLS = 2**20
 """Tables of counts are made in blocks of about this size, which bounds their memory."""
 
-MeaningDistance = Literal["manhattan", "hamming"]
+MeaningDistance = Literal["manhattan", "hamming", "cosine"]
 MessageDistance = Literal["edit", "relative_edit", "hamming"]
 Pairs = Literal["distinct", "all"]
 
@@ -67,6 +67,7 @@ def topographic_similarity(
         vocab_size: The token that ends a message.
         meaning_distance: "manhattan", the sum of absolute differences, suits amounts. "hamming", the number of
             features that differ, suits categories, and is EGG's. For features of 0 and 1 they are the same.
+            "cosine" suits embeddings.
         message_distance: "edit" is Levenshtein's distance. "relative_edit" divides it by the two messages' mean
             length, as EGG does. "hamming" is the number of positions that differ, with padding as a token.
         pairs: "distinct" takes each two different rows once. "all" takes all n * n ordered pairs, each row with
@@ -86,8 +87,7 @@ def topographic_similarity(
     # In smaller blocks, so that long curves stay in the cache.
     for start in range(0, len(first), 500):
         rows = slice(start, start + 500)
-        gaps = features[first[rows]] - features[second[rows]]
-        distances[1, rows] = (gaps != 0 if meaning_distance == "hamming" else np.abs(gaps)).sum(1)
+        distances[1, rows] = _meaning_distances(features[first[rows]], features[second[rows]], meaning_distance)
     if len(first) < 2 or not np.ptp(distances, axis=1).all():
         return math.nan
     return float(np.corrcoef(rankdata(distances, axis=1))[0, 1])
@@ -162,6 +162,15 @@ def against_shuffled(
     # A tie counts against the language, and rounding must not break one.
     share = (1 + (shuffled >= value - 1e-12).sum(0)) / (1 + (~np.isnan(shuffled)).sum(0))
     return Comparison(value, chance, value - chance, np.where(np.isnan(value), np.nan, share)[()])
+
+
+def _meaning_distances(first: Array, second: Array, kind: MeaningDistance) -> Array:
+    if kind != "cosine":
+        return np.asarray((first != second if kind == "hamming" else np.abs(first - second)).sum(1))
+    norms = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    # A row of zeros has no direction, so it is like only itself. Rounding keeps equal angles tied.
+    alike = np.divide((first * second).sum(1), norms, out=(first == second).all(1).astype(float), where=norms > 0)
+    return np.asarray(np.round(1 - alike, 12))
 
 
 def _message_distances(first: Array, second: Array, end: int, kind: MessageDistance) -> Array:

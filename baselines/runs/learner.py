@@ -72,6 +72,8 @@ class Learner:
     """Whether an agent of it works alone, so that `algos` can seat it among others."""
     is_users: bool = False
     """Whether its code is a user's, whose `act` may be costly and may change its state."""
+    is_default: bool = False
+    """Whether it trains its `games` when a run names no learner."""
 
     def default_rounds(self, game: type[Game]) -> int:
         """Return the length of a run that does not give one."""
@@ -111,6 +113,11 @@ def learners_of(game: type[Game]) -> dict[str, Learner]:
     own = {name: learner for (name, kind), learner in _learners.items() if kind is game}
     general = ((name, learner) for (name, kind), learner in _learners.items() if kind is None)
     return own | {f"general-{name}" if name in own else name: learner for name, learner in general}
+
+
+def default_algo(game: type[Game]) -> str:
+    """Return the name of the learner that trains `game` when a run names none."""
+    return next((name for name, learner in learners_of(game).items() if learner.is_default), "dqn")
 
 
 def find_learner(game: type[Game], algo: Algo) -> tuple[str, Learner]:

@@ -6,6 +6,7 @@ from gymnasium.spaces import Discrete
 from baselines.learners import options
 from baselines.learners.coordination.listing import LEARNERS as COORDINATION
 from baselines.learners.pattern.listing import LEARNERS as PATTERN
+from baselines.learners.referential.listing import LEARNERS as REFERENTIAL
 from baselines.runs.learner import Learner, register_learner
 from netcomm_env.core.options import Options
 from netcomm_env.core.spaces import Batches, Space
@@ -60,6 +61,6 @@ GENERAL = {
     ),
 }
 
-for _listed in (GENERAL, COORDINATION, PATTERN):
+for _listed in (GENERAL, COORDINATION, PATTERN, REFERENTIAL):
     for _name, _learner in _listed.items():
         register_learner(_name, _learner)

@@ -1,0 +1,67 @@
+"""REINFORCE. No gradient crosses the channel: the speaker learns from its reward alone."""
+
+import torch
+from torch import Tensor
+from typing_extensions import override
+
+from baselines.learners.referential.columns import one_hot
+from baselines.learners.referential.trainer import ReferentialTrainer, as_rows, largest, log_chance
+from baselines.learners.stacked.trainer import Batch
+from netcomm_env.core import tokens
+
+
+class ReinforceTrainer(ReferentialTrainer):
+    """Each agent ascends its own objective, the mean over a pair's meetings."""
+
+    @override
+    def loss(self, batch: Batch) -> Tensor:
+        game, options, deal = self.game, self.options, self.deal(batch)
+        policies, said = [], []
+
+        def sample(logits: Tensor) -> Tensor:
+            policies.append(logits.log_softmax(1))
+            said.append(largest(self.perturbed(logits.detach())))
+            return one_hot(said[-1], self.n_symbols)
+
+        self.speaker.speak(batch.weights[0], deal.targets, sample)
+        policy, message = torch.stack(policies, dim=1), torch.stack(said, dim=1)
+        sent = as_rows(message)
+        answering = self.listen(batch, one_hot(self.columns(self.transmit(sent), batch), self.n_symbols), deal)
+        right = log_chance(answering, deal.answers)
+        cost = self.columns(tokens.cost(game, sent), batch)[:, 0]
+        reward = expected = right.detach().exp() - cost
+        if options.speaker_reward == "sampled" or options.listener_loss == "reinforce":
+            choices = torch.stack([largest(self.perturbed(part.detach())) for part in answering], dim=1)
+            reward = (choices == deal.answers).all(1).float() - cost
+
+        # A token counts unless the message had ended before it.
+        ended = self.columns(tokens.ended(game, sent) == game.vocab_size, batch)
+        counts = torch.cat([torch.ones_like(ended[:, :1]), ~ended[:, :-1]], dim=1).float()
+        entropy = (counts * _entropy(policy)).sum(1)
+        spoken = (counts * policy.gather(2, message[:, :, None])[:, :, 0]).sum(1)
+        gain = self._advantage(reward if options.speaker_reward == "sampled" else expected) * spoken
+        gain = gain + options.entropy_weight * entropy
+
+        if options.listener_loss == "reinforce":
+            gain = gain + self._advantage(reward) * log_chance(answering, choices)
+        else:
+            gain = gain + right
+        if options.listener_entropy_weight:
+            gain = gain + options.listener_entropy_weight * sum(map(_entropy, answering))
+        self.latest |= {"reward": expected.mean(), "speaker_entropy": entropy.detach().mean()}
+        loss: Tensor = -gain.mean(1)
+        return loss
+
+    def _advantage(self, rewards: Tensor) -> Tensor:
+        """Set rewards, shape (pairs, meetings), against the others of the same pair."""
+        if self.options.baseline == "none":
+            return rewards
+        centred = rewards - rewards.mean(1, keepdim=True)
+        if self.options.baseline == "mean":
+            return centred
+        # At first all messages do almost equally well, and the entropy bonus would hold a population at chance.
+        return centred / (centred.square().mean(1, keepdim=True).sqrt() + 1e-6)
+
+
+def _entropy(log_chances: Tensor) -> Tensor:
+    return -(log_chances.exp() * log_chances).sum(-2)

@@ -86,6 +86,8 @@ def _add_curves(report: Report, sweep: Sweep, table: pd.DataFrame, factors: list
     parts = list(curves.groupby(others, sort=False, dropna=False)) if others else [((), curves)]
     for number, metric in enumerate(name for name in metrics if name in curves and curves[name].notna().any()):
         figure, cells = panels(len(parts), size=(3.7, 3.0) if others else (7.4, 3.6))
+        for axes in cells[1:]:
+            axes.sharey(cells[0])
         for axes, (levels, part) in zip(cells, parts, strict=True):
             if len(known := part.dropna(subset=[metric])):
                 plot_means(axes, by_group(known, "round", metric, group), "round", words(metric))

@@ -1,5 +1,6 @@
 """The interface between a learner and the training loop."""
 
+import json
 import random
 import sys
 from abc import ABC, abstractmethod
@@ -118,8 +119,24 @@ def population_state(agents: Mapping[str, Any]) -> dict[str, Array] | None:
         return None
     state = {}
     for name, agent in agents.items():
-        state.update(prefixed(name, agent.state()))
+        own, method = agent.state(), f"{type(agent).__name__}.state() of {name}"
+        if not isinstance(own, Mapping):
+            raise ValueError(f"{method} must return a dict of NumPy arrays, not {own!r:.60}")
+        for key, value in own.items():
+            if not _can_be_saved(value):
+                raise ValueError(f"{method} must return arrays of numbers, but its {key!r} is {value!r:.60}")
+        state.update(prefixed(name, own))
     return state
+
+
+def _can_be_saved(value: Any) -> bool:
+    try:
+        if isinstance(value, np.ndarray) and value.dtype == object:  # It is saved as JSON.
+            return bool(json.dumps(value.tolist()))
+        dtype = np.asarray(value).dtype
+    except (TypeError, ValueError, RuntimeError):  # Such as ragged lists, or a tensor with a gradient.
+        return False
+    return dtype.kind in "biufc" and dtype.itemsize <= 8
 
 
 def restore_population(agents: Mapping[str, Any], state: Mapping[str, Array]) -> None:

@@ -8,13 +8,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_PREFIX = "events.out.tfevents"
 
 
 def png(figure: "Figure") -> bytes:
@@ -25,12 +27,21 @@ def png(figure: "Figure") -> bytes:
 
 
 class EventFile:
-    """Appends to a new event file in `folder`. It holds no open file, so it can be copied."""
+    """Appends to a new event file in `folder`. It holds no open file, so it can be copied.
 
-    def __init__(self, folder: Path) -> None:
+    With `purge_step`, TensorBoard drops what earlier files hold from that step on. Deleting them would freeze it.
+    """
+
+    def __init__(self, folder: Path, purge_step: int | None = None) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.path = folder / f"events.out.tfevents.{int(time.time())}.{uuid.uuid4().hex[:8]}"
+        # TensorBoard reads files in the order of their names, and never goes back.
+        stamps = [path.name.split(".")[3] for path in folder.glob(f"{_PREFIX}.*")]
+        stamp = max([int(time.time()), *(int(stamp) + 1 for stamp in stamps if stamp.isdecimal())])
+        self.path = folder / f"{_PREFIX}.{stamp}.{uuid.uuid4().hex[:8]}"
         self._append(file_version="brain.Event:2")
+        if purge_step is not None:
+            for _ in range(2):  # TensorBoard takes the first start that it sees for no restart.
+                self._append(step=purge_step, session_log=SessionLog(status=SessionLog.START))
 
     def scalars(self, values: Mapping[str, float], step: int) -> None:
         """Add a point to each curve, except where the value is NaN."""

@@ -6,17 +6,21 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from baselines.agent import Agent, restore_population, stop_exploring
+import numpy as np
+
+from baselines.agent import Agent, grouped, restore_population, stop_exploring
 from baselines.runs import folder as layout
-from baselines.runs.encoding import CODE
-from baselines.runs.files import DamagedFile, contents, locked, read_arrays, write_json
-from baselines.runs.folder import Run, first_difference, read_config, read_run
+from baselines.runs import identity
+from baselines.runs.files import DamagedFile, contents, locked, read_arrays, write_whole
+from baselines.runs.folder import Run, read_config, read_run
 from baselines.runs.learner import Ability, Algo
 from baselines.runs.loop import KEEPABLE, execute, isolation
-from baselines.runs.plan import Plan, make_plan
+from baselines.runs.plan import Plan, bound_options, make_plan
 from baselines.runs.progress import progress_bar
+from baselines.runs.tables import log_as_csv
 from netcomm_env import registry
 from netcomm_env.core.options import unknown
+from netcomm_env.simulation import log_dtype
 
 DEFAULT_ALGO = "dqn"
 DEFAULT_KEEP = ("log", "checkpoint", "pictures")
@@ -48,7 +52,7 @@ def train(
         resume: Go on with the run in `out`, if there is one. Options left out are taken from it.
             With more `rounds`, a finished run goes on too.
         keep: What to write beside settings, summary, curves and weights: any of "log", "checkpoint",
-            "pictures", "csv" and "animation".
+            "pictures", "csv" and "animation". A resumed run also keeps what it was asked to before.
         progress: Show a progress bar.
         callback: A function of a `Progress`, called at each curve point and at the end. The dict of numbers
             that it returns joins the metrics.
@@ -75,11 +79,19 @@ def train(
             return execute(plan, None, keep, watcher)
         with locked(folder):
             _check_free(folder, plan, resume)
-            extend(folder, plan)
+            if (folder / layout.CONFIG).exists():
+                identity.warn_of_doubts(folder, identity.doubts(stored := read_config(folder), plan))
+                if stored["settings"]["rounds"] < plan.rounds and not extend(folder, plan):
+                    warnings.warn(f"{folder} has no checkpoint, so the longer run starts from round 0", stacklevel=2)
+            elif resume:
+                warnings.warn(f"{folder} holds no run to resume, so a new one is starting afresh", stacklevel=2)
             if (run := finished_run(folder)) is None:
-                return execute(plan, folder, keep, watcher)
-    if "csv" in keep and not (folder / layout.CSV_LOG).exists():
-        warnings.warn(f"the run in {folder} is finished, so no {layout.CSV_LOG} is added", stacklevel=2)
+                try:
+                    return execute(plan, folder, keep, watcher)
+                finally:
+                    identity.remember(folder, plan)
+            if "csv" in keep and not (folder / layout.CSV_LOG).exists():
+                _add_csv(folder, plan)
     return run
 
 
@@ -104,7 +116,7 @@ def load(
     if algo is None and ":" in stored["algo"]:
         raise ValueError(f"{folder} holds your own agents: pass their factory, {stored['algo']}, as `algo`")
     # A sampler, a reward or a callback of the user's has no part in what a trained agent does.
-    settings = {name: value for name, value in _restorable(stored["settings"]).items() if name != "start_from"}
+    settings = identity.stored_options(folder, stored, algo or stored["algo"], ["start_from"])
     for name, given in {"algos": algos, "wrapper": wrapper}.items():
         if given is not None:
             settings[name] = given
@@ -115,17 +127,27 @@ def load(
     if algo is None:
         settings.pop("device", None)  # Trained on a GPU, a baseline loads anywhere.
     plan = make_plan(stored["env"], algo or stored["algo"], stored["seed"], settings)
-    for name in plan.options.names():
-        if _holds_code(used := stored["settings"].get(name)) and used != plan.record["settings"][name]:
+    left = identity.left_in(folder, stored, stored["settings"])
+    for name in (name for name in plan.options.names() if name in stored["settings"] and name not in settings):
+        if not (algo is None and name == "device") and identity.difference(name, stored, plan, left):
             raise ValueError(
                 f"the agents in {folder} had a value of {name} that a folder cannot hold: "
                 f"pass functools.partial(factory, {name}=...) as `algo`"
             )
+    for name in ("algos", "wrapper"):
+        if name in settings and (difference := identity.difference(name, stored, plan, left)):
+            raise ValueError(f"{folder} holds another run ({difference}): pass the `{name}` that it was trained with")
     agents: dict[str, Agent] = {}
     with isolation(plan):
         for seat in plan.seats(agents):
             agents[seat.name] = plan.make_agent(seat)
-    restore_population(agents, read_arrays(folder / layout.WEIGHTS))
+    weights, misfit = read_arrays(folder / layout.WEIGHTS), f"{folder / layout.WEIGHTS} does not fit these agents"
+    if strangers := sorted(grouped(weights).keys() - agents.keys()):
+        raise DamagedFile(f"{misfit}: it holds {strangers[0]!r}")
+    try:
+        restore_population(agents, weights)
+    except KeyError as error:
+        raise DamagedFile(f"{misfit}: it lacks {error}") from error
     stop_exploring(agents)
     return agents
 
@@ -154,40 +176,40 @@ def stored_plan(folder: Path, id: str, algo: Algo | None, seed: int | None, opti
         return make_plan(id, algo or DEFAULT_ALGO, 0 if seed is None else seed, options)
     if algo is None and ":" in stored["algo"]:
         raise ValueError(f"the run in {folder} trains your own agents: give algo again ({stored['algo']})")
-    settings = _restorable(stored["settings"])
-    if "max_cycles" in options:
-        del settings["rounds"]
+    given = {*options, *bound_options(algo), *(["rounds"] if "max_cycles" in options else [])}
+    settings = identity.stored_options(folder, stored, algo or stored["algo"], given)
     return make_plan(id, algo or stored["algo"], stored["seed"] if seed is None else seed, settings | dict(options))
 
 
-def extend(folder: Path, plan: Plan) -> None:
-    """If `folder` holds a shorter run of `plan`, mark it as an unfinished one of the full length."""
-    if not (folder / layout.CONFIG).exists() or (longer := _lengthened(stored := read_config(folder), plan)) is stored:
-        return
-    if (folder / layout.SUMMARY).exists() and not (folder / layout.CHECKPOINT).exists():
-        warnings.warn(f"{folder} has no checkpoint, so the longer run starts again from round 0", stacklevel=3)
+def extend(folder: Path, plan: Plan) -> bool:
+    """Mark the shorter run of `plan` in `folder` as an unfinished one of full length. Say if it has a checkpoint."""
+    longer = lengthened(read_config(folder), plan)
+    # The longer run writes again whatever the shorter one had.
+    kept = {name for name, pattern in layout.KEPT.items() if name != "checkpoint" and any(folder.glob(pattern))}
     (folder / layout.SUMMARY).unlink(missing_ok=True)  # First, so that no kill leaves a short run that passes for long.
-    write_json(folder / layout.CONFIG, longer)
+    layout.write_config(folder, {**longer, "keep": sorted({*longer.get("keep", []), *kept})})
+    return (folder / layout.CHECKPOINT).exists()
 
 
-def _lengthened(stored: dict[str, Any], plan: Plan) -> dict[str, Any]:
-    """Return the record of a run as it would be with the plan's greater length, or else `stored` itself."""
-    before = stored["settings"].get("rounds", plan.rounds)
-    longer = {**stored, "settings": {**stored["settings"], "rounds": plan.rounds}}
-    if before >= plan.rounds or first_difference(longer, plan.record):
-        return stored
+def at_length(stored: Mapping[str, Any], rounds: int) -> dict[str, Any]:
+    """Return the record of a run with another length."""
+    return {**stored, "settings": {**stored["settings"], "rounds": rounds}}
+
+
+def lengthened(stored: Mapping[str, Any], plan: Plan) -> dict[str, Any]:
+    """Return the record of a shorter run of `plan` once it is extended, or refuse a learner that cannot be."""
     plan.require(Ability.LONGER_RUNS)
-    return {**longer, "extended_from": [*stored.get("extended_from", []), before]}
+    lengths = [*stored.get("extended_from", []), stored["settings"]["rounds"]]
+    return at_length(stored, plan.rounds) | {"extended_from": lengths}
 
 
-def _restorable(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if not _holds_code(value)}
-
-
-def _holds_code(value: Any) -> bool:
-    if isinstance(value, dict):
-        return CODE in value or any(map(_holds_code, value.values()))
-    return isinstance(value, list) and any(map(_holds_code, value))
+def _add_csv(folder: Path, plan: Plan) -> None:
+    if not (folder / layout.LOG).exists():
+        warnings.warn(f"the run in {folder} is finished and kept no log, so no {layout.CSV_LOG} is added", stacklevel=3)
+        return
+    log, game = read_arrays(folder / layout.LOG), plan.config.game
+    order = [name for name in game.columns(np.empty(0, log_dtype(game))) if name in log]  # The file keeps none.
+    write_whole(folder / layout.CSV_LOG, log_as_csv({name: log[name] for name in [*order, *sorted(log)]}))
 
 
 def _check_free(folder: Path, plan: Plan, resume: bool) -> None:
@@ -197,5 +219,12 @@ def _check_free(folder: Path, plan: Plan, resume: bool) -> None:
         raise ValueError(f"{folder} is not empty, and nothing is overwritten: choose a new or empty folder")
     if not resume:
         raise ValueError(f"{folder} already holds a run: choose another folder, or go on with it using --resume")
-    if difference := first_difference(_lengthened(read_config(folder), plan), plan.record):
-        raise ValueError(f"{folder} holds another run ({difference}): resume it unchanged, or choose another")
+    stored = read_config(folder)
+    rounds, left = stored["settings"]["rounds"], identity.left_in(folder, stored, identity.CODE_OPTIONS)
+    if difference := identity.first_difference(at_length(stored, max(rounds, plan.rounds)), plan, left):
+        raise ValueError(
+            f"{folder} holds another run ({difference}): resume it unchanged, giving any functions and objects "
+            "again, or choose another folder"
+        )
+    if rounds < plan.rounds:
+        plan.require(Ability.LONGER_RUNS)

@@ -15,6 +15,7 @@ def main(arguments: Sequence[str]) -> int:
     parser = Parser("sweep", epilog="After a kill, the same command does only what is missing.")
     parser.add_argument("definition", type=Path, metavar="FILE.toml", help="The sweep's definition.")
     add_sweep_flags(parser)
+    parser.add_argument("--resume", action="store_true", help="Extend the runs in --out that have fewer rounds.")
     given = vars(parse(parser, arguments))
     sys.path.append(str(given["definition"].resolve().parent))  # For a learner beside the file.
     return conclude(sweep(**given, progress=True))

@@ -1,28 +1,26 @@
-"""Settings and results as plain JSON values."""
+"""Settings and results as plain JSON values, for people to read. `exact` keeps their types."""
 
 import dataclasses
+import datetime
+import enum
 import functools
 import json
 import math
+import numbers
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
+from baselines.runs.exact import CODE, Named, encode
+from baselines.runs.exact import code_name as code_name
 from netcomm_env.core.graphs import graph_as_dict
 
-CODE = "$code"
-"""Marks a setting that its record cannot bring back, such as a function: a folder never causes an import."""
-
-
-def code_name(function: Any) -> str:
-    """Return "module:name" for a function, a class or a callable object."""
-    while isinstance(function, functools.partial):
-        function = function.func
-    named = function if hasattr(function, "__qualname__") else type(function)
-    return f"{named.__module__}:{named.__qualname__}"
+_TEXT = "$text"
+"""Beside `CODE`: what tells the value from others of its name, such as a date or a member of an Enum."""
 
 
 def plain(value: Any, *, as_setting: bool = False) -> Any:
@@ -37,7 +35,8 @@ def plain(value: Any, *, as_setting: bool = False) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, nx.Graph):
-        return graph_as_dict(value)
+        with suppress(TypeError, ValueError):  # A learner's own graph may have nodes that cannot be ordered.
+            return graph_as_dict(value)
     if isinstance(value, Mapping):
         return {str(key): plain(item, as_setting=as_setting) for key, item in value.items()}
     if isinstance(value, list | tuple | range | set | frozenset):
@@ -45,18 +44,39 @@ def plain(value: Any, *, as_setting: bool = False) -> Any:
         return sorted(items, key=repr) if isinstance(value, set | frozenset) else items
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    content = _content(value)
-    return {CODE: code_name(value)} | ({} if content is None else {"content": plain(content, as_setting=as_setting)})
+    marker: dict[str, Any] = {CODE: code_name(value)}
+    if (content := _content(value)) is not None:
+        return marker | {"content": plain(content, as_setting=as_setting)}
+    return marker | ({_TEXT: text} if as_setting and (text := _text(value)) else {})
+
+
+def readable(setting: Any) -> Any:
+    """Return the text of a plain setting that has one, and any other as it is."""
+    return setting.get(_TEXT, setting) if isinstance(setting, dict) else setting
+
+
+def as_format_1(setting: Any) -> Any:
+    """Return a plain setting as format 1 wrote it."""
+    if isinstance(setting, dict):
+        return {key: as_format_1(part) for key, part in setting.items() if key != _TEXT}
+    return [as_format_1(part) for part in setting] if isinstance(setting, list) else setting
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, enum.Enum | datetime.date | datetime.time | datetime.timedelta | numbers.Number | bytes):
+        return str(value)
+    form = encode(value)
+    return f"{form[CODE]} #{form['digest'][:8]}" if "digest" in form else None
 
 
 def _content(value: Any) -> Any:
     """Return what tells an object from others of its name, as far as that can be seen."""
-    if isinstance(value, type):
+    if isinstance(value, type | Named):
         return None
     if isinstance(value, functools.partial):
         return [*value.args, value.keywords]
     if hasattr(value, "__array__"):
-        return np.asarray(value)
+        return np.asarray(value.detach().cpu() if hasattr(value, "detach") else value)
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
     return None

@@ -1,5 +1,6 @@
 """Files that are written whole or not at all, and folders that one command uses at a time."""
 
+import hashlib
 import itertools
 import json
 import os
@@ -18,6 +19,9 @@ from baselines.runs.encoding import to_json
 from netcomm_env.core.arrays import Array
 
 LOCK = ".lock"
+SEAL = ":checksum"
+"""The array that holds the SHA-256 of its own file, as that was with `_BLANK` in its place."""
+_BLANK = b"the checksum of this file here.."
 _PARTIAL = ".partial"
 _TEXT = ":json"
 
@@ -58,26 +62,38 @@ def read_json(path: Path) -> dict[str, Any]:
     return value
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
-    """Write named arrays as safetensors, whole or not at all."""
-    stored = {}
+def write_arrays(path: Path, arrays: Mapping[str, Array], *, sealed: bool = False) -> None:
+    """Write named arrays as safetensors, whole or not at all. A `sealed` file is refused once any byte changes."""
+    stored: dict[str, Array] = {SEAL: np.frombuffer(_BLANK, np.uint8)} if sealed else {}
     for name, array in arrays.items():
         if np.asarray(array).dtype == object:  # A column of text.
             stored[name + _TEXT] = np.frombuffer(json.dumps(array.tolist()).encode(), np.uint8)
         else:  # safetensors ignores strides, so a view would be stored scrambled.
             stored[name] = np.asarray(array, order="C")
-    write_whole(path, safetensors.numpy.save(stored))
+    content = safetensors.numpy.save(stored)
+    write_whole(path, content.replace(_BLANK, hashlib.sha256(content).digest(), 1) if sealed else content)
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
     """Return the named arrays in a safetensors file."""
+    content = path.read_bytes()
     try:
-        arrays = dict(safetensors.numpy.load(path.read_bytes()))
-    except safetensors.SafetensorError as error:
+        arrays = dict(safetensors.numpy.load(content))
+        for name in [name for name in arrays if name.endswith(_TEXT)]:
+            arrays[name.removesuffix(_TEXT)] = np.array(json.loads(arrays.pop(name).tobytes()), object)
+    except (safetensors.SafetensorError, KeyError, ValueError) as error:  # The KeyError is a type that NumPy lacks.
         raise DamagedFile(f"{path} is damaged: {error}") from error
-    for name in [name for name in arrays if name.endswith(_TEXT)]:
-        arrays[name.removesuffix(_TEXT)] = np.array(json.loads(arrays.pop(name).tobytes()), object)
+    if SEAL in arrays:
+        seal = arrays[SEAL].tobytes()
+        if hashlib.sha256(content.replace(seal, _BLANK, 1)).digest() != seal:
+            raise DamagedFile(f"{path} is damaged: it does not match its checksum")
     return arrays
+
+
+def checksum(path: Path) -> str:
+    """Return the SHA-256 of a file."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def contents(folder: Path) -> list[Path]:

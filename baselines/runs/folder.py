@@ -1,5 +1,6 @@
 """The layout of a run folder, and reading one."""
 
+import json
 import os
 import platform
 from collections.abc import Mapping
@@ -10,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from baselines.runs.encoding import with_nan
-from baselines.runs.files import DamagedFile, read_arrays, read_json
+from baselines.runs.exact import digest
+from baselines.runs.files import DamagedFile, read_arrays, read_json, write_json
 from netcomm_env.core.arrays import Array, widened
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG = "config.json"
 SUMMARY = "summary.json"
 CURVES = "curves.json"
@@ -26,7 +28,16 @@ CHECKPOINT = "checkpoint.safetensors"
 LOG_PARTS = "rounds"
 PICTURES = "pictures"
 EVENTS = "events.out.tfevents.*"
+KEPT = {
+    "log": LOG,
+    "checkpoint": CHECKPOINT,
+    "pictures": f"{PICTURES}/*.png",
+    "csv": CSV_LOG,
+    "animation": f"{PICTURES}/*.gif",
+}
+"""The files of each value of `keep`."""
 
+_OPTIONAL: dict[str, Any] = {"exact": {}, "seats": {}, "keep": [], "extended_from": []}
 _LIBRARIES = "netcomm numpy numba networkx scipy pettingzoo gymnasium torch stable-baselines3 supersuit"
 
 
@@ -80,9 +91,40 @@ def read_config(folder: Path) -> dict[str, Any]:
         raise FileNotFoundError(f"{folder} is not a run folder: it has no {CONFIG}")
     config = read_json(folder / CONFIG)
     check_format(config, folder / CONFIG)
-    if missing := sorted({"env", "algo", "seed", "settings"} - set(config)):
-        raise DamagedFile(f"{folder / CONFIG} is damaged: it lacks {missing[0]!r}")
+    check_fields(config, folder / CONFIG, env=str, algo=str, seed=int, settings=dict)
+    check_fields(config["settings"], folder / CONFIG, rounds=int)
+    check_fields(_OPTIONAL | config, folder / CONFIG, **{name: type(empty) for name, empty in _OPTIONAL.items()})
+    if ":" in config["env"]:  # Looking it up would import that module.
+        raise DamagedFile(f"{folder / CONFIG} is damaged: its env is no ID")
+    if config["format_version"] > 1 and config.get("checksum") != _checksum(config):
+        raise DamagedFile(
+            f"{folder / CONFIG} was edited or damaged, and no longer describes its run: "
+            "undo the change, or train with the new settings in another folder"
+        )
     return config
+
+
+def write_config(folder: Path, config: Mapping[str, Any]) -> None:
+    """Write the record of a run's plan, with the checksum that its format has."""
+    write_json(folder / CONFIG, {**config, "checksum": _checksum(config)} if config["format_version"] > 1 else config)
+
+
+def run_digest(config: Mapping[str, Any]) -> str:
+    """Return a digest of all that decides a run but its length."""
+    settings = {name: value for name, value in config["settings"].items() if name != "rounds"}
+    parts = [config["env"], config["algo"], config["seed"], settings, config.get("exact", {})]
+    return digest(json.dumps(parts, sort_keys=True))
+
+
+def _checksum(config: Mapping[str, Any]) -> str:
+    return digest([run_digest(config), config["settings"]["rounds"], config.get("extended_from", [])])
+
+
+def check_fields(record: Mapping[str, Any], path: Path, /, **kinds: type) -> None:
+    """Refuse a record that lacks one of these entries, or has one of another type."""
+    for name, kind in kinds.items():
+        if not isinstance(record.get(name), kind):
+            raise DamagedFile(f"{path} is damaged: it has no {kind.__name__} under {name!r}")
 
 
 def read_run(folder: str | os.PathLike[str]) -> Run:
@@ -91,19 +133,11 @@ def read_run(folder: str | os.PathLike[str]) -> Run:
     config = read_config(folder)
     if not (folder / SUMMARY).exists():
         raise FileNotFoundError(f"the run in {folder} has no {SUMMARY}, so it is unfinished: use --resume")
-    curves = {
-        name: [float("nan") if value is None else value for value in values]
-        for name, values in read_json(folder / CURVES).items()
-    }
-    return Run(folder, config, read_json(folder / SUMMARY), curves)
-
-
-def first_difference(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> str | None:
-    """Describe the first setting in which two records of a plan differ, or return None."""
-    old, new = (
-        {**{key: record[key] for key in ("env", "algo", "seed")}, **record["settings"]} for record in (stored, wanted)
-    )
-    for name in old:
-        if name in new and old[name] != new[name]:
-            return f"its {name} is {str(old[name])[:60]}, not {str(new[name])[:60]}"
-    return None
+    summary, curves = read_json(folder / SUMMARY), read_json(folder / CURVES)
+    check_fields(summary, folder / SUMMARY, metrics=dict, rounds=int, timing=dict)
+    check_fields(curves, folder / CURVES, **dict.fromkeys(["round", *curves], list))
+    for name, rows in {SUMMARY: [summary["metrics"].values()], CURVES: curves.values()}.items():
+        if not all(isinstance(value, int | float | None) for row in rows for value in row):
+            raise DamagedFile(f"{folder / name} is damaged: a metric in it is no number")
+    curves = {name: [float("nan") if value is None else value for value in values] for name, values in curves.items()}
+    return Run(folder, config, summary, curves)

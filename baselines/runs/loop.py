@@ -17,7 +17,7 @@ from baselines.runs.recording import OnDisk, Recording
 from baselines.runs.trainer import Trainer
 from baselines.runs.warm_start import check_shapes
 
-KEEPABLE = ("log", "checkpoint", "pictures", "csv", "animation")
+KEEPABLE = tuple(layout.KEPT)
 CHECKPOINT_SECONDS = 3.0
 _SLICE_SECONDS = 0.2
 
@@ -35,7 +35,7 @@ def execute(plan: Plan, folder: Path | None, keep: Collection[str], watcher: Wat
         with _deferred_interrupts() as interrupted:
             _train(trainer, recording, watcher, interrupted)
         summary = recording.finish()
-    return Run(folder, config, summary, recording.curves)
+    return Run(folder, config if folder is None else layout.read_config(folder), summary, recording.curves)
 
 
 def isolation(plan: Plan) -> AbstractContextManager[Any]:

@@ -1,15 +1,16 @@
 """From an ID, an algorithm and flat options to a checked plan of one run."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import MISSING, dataclass, field, fields, replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from pettingzoo import AECEnv
 
 from baselines.agent import Seat, agent_generator
 from baselines.runs.encoding import plain
-from baselines.runs.learner import Ability, Algo, Learner, LearnerOptions, find_learner, learners_of
+from baselines.runs.exact import Named, digest, encode
+from baselines.runs.learner import Ability, Algo, Learner, LearnerOptions, find_learner, imported_code, learners_of
 from baselines.runs.options import LengthOptions, RunOptions
 from baselines.runs.warm_start import WarmStart, read_warm_start
 from netcomm_env import Config, Evaluation, registry
@@ -54,6 +55,8 @@ class Plan:
     others: Mapping[int, Choice] = field(default_factory=dict)
     """By agent number."""
     start: WarmStart | None = None
+    factory: Any = None
+    """The user's factory of the main learner, unless it is registered under a name."""
 
     @property
     def env(self) -> str:
@@ -82,18 +85,43 @@ class Plan:
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        """The plan in JSON's types, as `config.json` holds it."""
+        """The plan in JSON's types, as `config.json` holds it. It shows the options as they were before the run."""
+        return self.describe()
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """What each option is if it is not given."""
+        defaults = defaults_of([RunOptions, *Config.option_classes(self.env), type(self.options)])
+        return {name: value for name, value in defaults.items() if name not in bound_options(self.factory)}
+
+    def describe(self) -> dict[str, Any]:
+        """Return the record of the options as they are now: readable `settings`, and the `exact` form of any other."""
         length = {"rounds": self.rounds, "curve_points": self.curve_points}
-        run = self.run.as_dict() | {"start_from": self.start and self.start.record}
-        settings = plain({**length, **self.env_options, **run, **self.options.as_dict()}, as_setting=True)
+        algos = self.run.algos and {agent: _as_code(chosen) for agent, chosen in self.run.algos.items()}
+        run = self.run.as_dict() | {"start_from": self.start and self.start.record, "algos": algos}
+        values = {**length, **self.env_options, **run, **self.options.as_dict()}
+        settings = plain(values, as_setting=True)
+        # The environment reads these back from their plain form.
+        read_back = {"schedule", *(["graph"] if self.config.has_graph else [])} - {*self.options.names()}
+        forms = {name: encode(value) for name, value in values.items() if name not in read_back}
+        exact = {name: form for name, form in forms.items() if digest(form) != digest(settings[name])}
+        if self.factory is not None and len(form := encode(_unbound(self.factory, self.options.names()))) > 1:
+            exact["algo"] = form  # Its name does not tell it from others, as with a lambda.
         seats = {self.config.roster.names[number]: choice.name for number, choice in self.others.items()}
         return {
             "env": self.env,
             "algo": self.algo,
             "seed": self.seed,
             "settings": settings,
+            "exact": exact,
             **({"seats": seats} if seats else {}),
         }
+
+    def with_seed(self, seed: int) -> "Plan":
+        """Return the same plan with another seed. Its record is made here, since a worker has only copies of code."""
+        plan = replace(self, seed=seed)
+        vars(plan)["record"] = {**self.record, "seed": seed}
+        return plan
 
     def choice_at(self, agent: int) -> Choice:
         """Return the learner in a seat."""
@@ -137,6 +165,35 @@ class Plan:
             raise ValueError(
                 f"{self.algo} {_REFUSALS[ability]}. These can: {', '.join([*engines, *able])} or your own agents"
             )
+
+
+def defaults_of(classes: Iterable[type[Options]]) -> dict[str, Any]:
+    """Return the default of each option of these classes."""
+    return {
+        item.name: item.default if item.default_factory is MISSING else item.default_factory()
+        for part in classes
+        for item in fields(part)
+    }
+
+
+def bound_options(algo: Algo | None) -> Mapping[str, Any]:
+    """Return the options that are given as the keywords of a `functools.partial`."""
+    return algo.keywords if isinstance(algo, partial) else {}
+
+
+def _unbound(factory: Any, options: list[str]) -> Any:
+    """Return a factory without the keywords that are recorded as its options."""
+    if not isinstance(factory, partial):
+        return factory
+    others = {name: value for name, value in factory.keywords.items() if name not in options}
+    return partial(factory.func, *factory.args, **others) if factory.args or others else factory.func
+
+
+def _as_code(chosen: Any) -> Any:
+    """Return an entry of `algos` with any "module:name" marked, so that its record is never imported."""
+    if isinstance(chosen, Mapping):
+        return {**chosen, "algo": _as_code(chosen["algo"])}
+    return Named(chosen) if isinstance(chosen, str) and ":" in chosen else chosen
 
 
 def option_groups(env: str, algo: Algo) -> dict[str, list[type[Options]]]:
@@ -184,6 +241,7 @@ def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Pl
             for number in config.roster.numbers([agent])
         },
         start=None if run.start_from is None else read_warm_start(run.start_from, config.roster.names),
+        factory=imported_code("algo", algo) if ":" in name else None,
     )
     _check_options(plan)
     _check_learners(plan)

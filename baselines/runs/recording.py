@@ -68,22 +68,28 @@ class OnDisk(Recording):
         self, trainer: Trainer, started: float, folder: Path, config: dict[str, Any], keep: Collection[str]
     ) -> None:
         super().__init__(trainer, started)
-        self._folder, self._keep = folder, keep
         if not (folder / layout.CONFIG).exists():
-            write_json(folder / layout.CONFIG, config)
+            layout.write_config(folder, {**config, "keep": sorted(keep)})
         stored = layout.read_config(folder)
+        # What was asked for at any start is kept.
+        self._folder, self._keep = folder, {*stored.get("keep", []), *keep}
+        if self._keep != set(stored.get("keep", [])):
+            layout.write_config(folder, {**stored, "keep": sorted(self._keep)})
         self.extended_from = stored.get("extended_from", [])
         if stored.get("versions") != config["versions"]:
             warnings.warn(f"{folder} began under other library versions, which may change its result", stacklevel=1)
-        self._checkpoints = Checkpoints(folder, self.measurer)
+        self._checkpoints = Checkpoints(folder, self.measurer, stored)
         self.curves, seconds = self._checkpoints.restore()
         self.started -= seconds
         self._saved_at = time.perf_counter()
 
-        # A killed run's events may reach past its checkpoint, so they are written afresh.
-        for stale in folder.glob(layout.EVENTS):
-            stale.unlink()
-        self._events = EventFile(folder)
+        # The final files of a shorter run must not pass for this one's. Its checkpoint needs its log until the end.
+        optional = [layout.KEPT[name] for name in ("csv", "pictures", "animation")]
+        for pattern in (layout.SUMMARY, layout.CURVES, layout.GRAPH, layout.CROSS_PLAY, layout.WEIGHTS, *optional):
+            for stale in folder.glob(pattern):
+                stale.unlink()
+        # A killed run's events may reach past its checkpoint, so they are all withdrawn and written afresh.
+        self._events = EventFile(folder, purge_step=0 if any(folder.glob(layout.EVENTS)) else None)
         brief = {name: str(value)[:200] for name, value in config["settings"].items()}
         self._events.settings({**{key: config[key] for key in ("env", "algo", "seed")}, **brief})
         for index, position in enumerate(self.curves.get("round", [])):
@@ -124,6 +130,8 @@ class OnDisk(Recording):
             self._events.picture(name, content, trainer.position)
         if "animation" in self._keep:
             self._write_animations()
+        if "log" not in self._keep:
+            (folder / layout.LOG).unlink(missing_ok=True)
         write_json(folder / layout.SUMMARY, summary)
         if "checkpoint" not in self._keep:
             (folder / layout.CHECKPOINT).unlink(missing_ok=True)

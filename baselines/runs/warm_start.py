@@ -1,6 +1,5 @@
 """`start_from`: the agents of a finished run, as the beginning of another."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 
 from baselines.agent import grouped
 from baselines.runs import folder as layout
-from baselines.runs.files import read_arrays
+from baselines.runs.files import checksum, read_arrays
 from netcomm_env.core.arrays import Array
 
 
@@ -36,7 +35,7 @@ def read_warm_start(source: Any, names: list[str]) -> WarmStart:
         raise FileNotFoundError(f"start_from needs a finished run: {error}") from error
     if not (folder / layout.WEIGHTS).exists():
         raise ValueError(f"start_from needs weights, and the agents in {folder} had no `state` and `restore` methods")
-    digest = hashlib.sha256((folder / layout.WEIGHTS).read_bytes()).hexdigest()
+    digest = checksum(folder / layout.WEIGHTS)
     if wanted.get("sha256", digest) != digest:
         raise ValueError(f"the weights in {folder} have changed since this run started from them: use a new folder")
     states = grouped(read_arrays(folder / layout.WEIGHTS))

@@ -8,7 +8,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from netcomm_env.society.topology import TOPOLOGIES
 
 MAX_RUNS = 100_000
 MAX_FILE_BYTES = 10 * 2**20
-_KEYS = ("name", "env", "algo", "seeds", "independent_seeds", "keep", "settings", "grid", "conditions")
+_KEYS = ("name", "env", "algo", "seeds", "independent_seeds", "keep", "resume", "settings", "grid", "conditions")
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Definition:
     name: str
     keep: frozenset[str]
     jobs: list[Job]
+    resume: bool = False
+    """Whether a folder's shorter runs are to be extended."""
 
 
 def read_definition(source: str | os.PathLike[str] | Mapping[str, Any]) -> Definition:
@@ -95,13 +97,14 @@ def _checked(source: Mapping[str, Any], home: Path, default_name: str) -> Defini
             if jobs.setdefault(job.folder, job) is not job:
                 raise ValueError(
                     f"two runs are the same ({job.columns}, seed {job.plan.seed}): remove the repeat, or if they "
-                    "are functions with one name, make each a condition"
+                    "only look alike, as a list and a tuple do, make each a condition"
                 )
             setting = job.folder.rpartition("-seed")[0]
             if settings_of.setdefault(json.dumps(job.columns, sort_keys=True), setting) != setting:
                 raise ValueError(f"different settings would be averaged as {job.columns}: give each its own label")
     name = checked("name", source.get("name", default_name), str)
-    return Definition(name, checked_keep(source.get("keep", ())), list(jobs.values()))
+    resume = checked("resume", source.get("resume", False), bool)
+    return Definition(name, checked_keep(source.get("keep", ())), list(jobs.values()), resume)
 
 
 def _jobs(
@@ -117,6 +120,7 @@ def _jobs(
     if twice := sorted(set(own) & set(grid)):
         raise ValueError(f"{twice[0]} is both in {label!r} and under [grid]: keep one")
     tags = _table(condition, "tags")
+    seen: set[str] = set()
     for values in itertools.product(*grid.values()):
         place = dict(zip(grid, values, strict=True))
         given = {**settings, **own, **place}
@@ -127,11 +131,14 @@ def _jobs(
         columns |= {key: getattr(plan, key) for key in ("env", "algo") if key in place}
         chosen = {key: plan.record["settings"].get(key, plain(given[key])) for key in given if key != "algo"}
         identity = _digest([plan.algo, chosen, label, tags])
+        # Seeds stay those of format 1, which saw only the name of an object, unless two cells would then share them.
+        cell = plain(place, as_setting=True) if _digest(place) in seen else place
+        seen.add(_digest(place))
         for seed in seeds:
             # Runs that share a seed share graphs and first weights, so they are not independent samples.
-            own_seed = int(_digest([plan.algo, plan.env, label, place, seed]), 16) % 2**31 if independent else seed
+            own_seed = int(_digest([plan.algo, plan.env, label, cell, seed]), 16) % 2**31 if independent else seed
             name = re.sub(r"[^\w.-]", "-", f"{plan.env}-{plan.algo[-40:]}-{identity}-seed{own_seed}")
-            yield Job(name, replace(plan, seed=own_seed), columns)
+            yield Job(name, plan.with_seed(own_seed), columns)
 
 
 def _plan(given: Mapping[str, Any], label: str | None, home: Path) -> Plan:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from baselines.runs.encoding import readable
 from baselines.runs.files import DamagedFile, read_json
-from baselines.runs.folder import Run, check_format, read_run
+from baselines.runs.folder import Run, check_fields, check_format, read_run
 from baselines.training import finished_run
 
 if TYPE_CHECKING:
@@ -61,6 +62,8 @@ def read_index(folder: Path) -> dict[str, Any]:
         raise FileNotFoundError(f"{folder} is not a sweep folder: it has no {INDEX}")
     index = read_json(folder / INDEX)
     check_format(index, folder / INDEX)
+    check_fields(index, folder / INDEX, name=str, runs=dict)
+    check_fields(index["runs"], folder / INDEX, **dict.fromkeys(index["runs"], dict))
     return index
 
 
@@ -76,7 +79,7 @@ def read_sweep(folder: str | os.PathLike[str]) -> Sweep:
         cells = {key: run.config[key] for key in ("env", "algo", "seed")} | columns
         cells |= {key: value for key, value in run.config["settings"].items() if key not in columns}
         # A setting may have the name of a metric.
-        cells = {setting_column(key, run): _cell(value) for key, value in cells.items()}
+        cells = {setting_column(key, run): _cell(readable(value)) for key, value in cells.items()}
         rows.append({**cells, **run.metrics, "run": name})
         metric_names |= dict.fromkeys(run.metrics)
         headlines |= dict.fromkeys(run.summary.get("headlines") or list(run.metrics)[:6])  # The first release had none.

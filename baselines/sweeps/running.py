@@ -3,21 +3,23 @@
 import os
 import warnings
 from collections.abc import Mapping
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import joblib
 
-from baselines.runs.files import DamagedFile, contents, locked, write_json, write_whole
-from baselines.runs.folder import FORMAT_VERSION, first_difference, read_config
+from baselines.runs.files import locked, write_json, write_whole
+from baselines.runs.folder import FORMAT_VERSION
+from baselines.runs.identity import warn_of_doubts
 from baselines.runs.progress import progress_bar
 from baselines.runs.tables import rows_as_csv
 from baselines.sweeps import results as layout
-from baselines.sweeps.definition import Definition, read_definition
-from baselines.sweeps.results import Sweep, read_index, read_sweep
+from baselines.sweeps.definition import Definition, Job, read_definition
+from baselines.sweeps.matching import match
+from baselines.sweeps.results import Sweep, read_sweep
 from baselines.sweeps.workers import run_locally, run_on_cluster
-from baselines.training import finished_run
+from baselines.training import extend, finished_run
 from netcomm_env.core.options import checked
 
 
@@ -29,6 +31,7 @@ def sweep(
     scheduler: str | None = None,
     report: bool = True,
     progress: bool = False,
+    resume: bool = False,
 ) -> Sweep:
     """Run a grid of settings and seeds, and write `results.csv`. Called again, it does only what is missing.
 
@@ -39,6 +42,7 @@ def sweep(
         scheduler: The address of a Dask scheduler to use instead.
         report: Also write `report.html`.
         progress: Show a progress bar.
+        resume: Extend the runs in `out` that differ only by fewer `rounds`, as the key `resume` does.
 
     A run that fails gives a warning and an entry in the result's `failures`, and the others go on.
     """
@@ -46,9 +50,13 @@ def sweep(
         raise ValueError("workers is for this machine and scheduler for a cluster: give only one")
     workers = joblib.cpu_count() if workers is None else checked("workers", workers, int, low=1, high=4096)
     checked_definition, folder = read_definition(definition), Path(out)
-    _check_free(folder, checked_definition)
+    resume = checked("resume", resume, bool) or checked_definition.resume
+    match(folder, checked_definition, resume)  # Before the lock too, which would add a file to a stranger's folder.
     with locked(folder):
-        _check_free(folder, checked_definition)
+        matched = match(folder, checked_definition, resume)
+        checked_definition = replace(checked_definition, jobs=matched.jobs)
+        warn_of_doubts(folder, matched.doubts)
+        _extend(folder, matched.shorter)
         index = {job.folder: job.columns for job in checked_definition.jobs}
         write_json(
             folder / layout.INDEX, {"format_version": FORMAT_VERSION, "name": checked_definition.name, "runs": index}
@@ -72,6 +80,23 @@ def sweep(
     return result
 
 
+def _extend(folder: Path, jobs: list[Job]) -> None:
+    """Mark shorter runs as unfinished. After a kill, the next sweep finds those that are still short."""
+    if jobs:
+        for stale in (layout.RESULTS, "report.html"):
+            (folder / stale).unlink(missing_ok=True)
+    restarts = 0
+    for job in jobs:
+        with locked(folder / layout.RUNS / job.folder, patience=5):
+            restarts += not extend(folder / layout.RUNS / job.folder, job.plan)
+    if restarts:
+        warnings.warn(
+            f'{restarts} of {len(jobs)} shorter runs have no checkpoint, and start from round 0: keep = ["checkpoint"] '
+            "saves that time",
+            stacklevel=3,
+        )
+
+
 def _run_missing(
     definition: Definition, runs: Path, workers: int, scheduler: str | None, progress: bool
 ) -> dict[str, str]:
@@ -90,25 +115,3 @@ def _run_missing(
             if watcher:
                 watcher(done, {})
     return failures
-
-
-def _check_free(folder: Path, definition: Definition) -> None:
-    """Accept an empty folder, or one whose sweep is part of this one."""
-    if not contents(folder):
-        return
-    if not (folder / layout.INDEX).exists():
-        raise ValueError(f"{folder} is not empty and holds no sweep: choose a new or empty folder")
-    try:
-        stored = set(read_index(folder)["runs"])
-    except DamagedFile:
-        stored = {path.name for path in contents(folder / layout.RUNS)}
-    if others := stored - {job.folder for job in definition.jobs}:
-        raise ValueError(
-            f"{folder} holds another sweep ({len(others)} of its runs are not in this one): choose another folder. "
-            "A sweep can gain seeds, values and conditions, but not lose or change them"
-        )
-    # A run's name follows from the settings that were written, so it does not show a default that has changed.
-    for job in definition.jobs:
-        with suppress(FileNotFoundError, DamagedFile):
-            if difference := first_difference(read_config(folder / layout.RUNS / job.folder), job.plan.record):
-                raise ValueError(f"{folder} holds another sweep (in {job.folder}, {difference}): choose another folder")

@@ -59,4 +59,5 @@ def _discard_damaged_config(folder: Path) -> None:
     try:
         layout.read_config(folder)
     except (DamagedFile, FileNotFoundError):
-        (folder / layout.CONFIG).unlink(missing_ok=True)
+        for name in (layout.SUMMARY, layout.CONFIG):  # The summary would make the run pass for finished.
+            (folder / name).unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """Folders written by each release keep opening. Never rewrite `data/runs/`: add to it."""
 
+import datetime
 import json
 import shutil
 from pathlib import Path
@@ -42,6 +43,7 @@ def test_a_pattern_run_opens_whole(stored):
     assert env.log["reward"] == pytest.approx(log["reward"], abs=1e-4)
 
 
+@pytest.mark.filterwarnings("error:.*starts again")
 @pytest.mark.parametrize(("name", "id"), [("network", "ring-v0"), ("pattern", "pattern-v0")])
 def test_a_stored_checkpoint_resumes(stored, name, id):
     before = baselines.read_run(stored / name)
@@ -58,6 +60,59 @@ def test_a_sweep_opens_whole_and_is_not_run_again(stored):
     summaries = {path: path.read_bytes() for path in stored.glob("sweep/runs/*/summary.json")}
     baselines.sweep(stored / "sweep.toml", stored / "sweep", workers=1, report=False)
     assert {path: path.read_bytes() for path in stored.glob("sweep/runs/*/summary.json")} == summaries
+
+
+@pytest.mark.filterwarnings("error:.*(starts again|from round 0)")
+def test_a_stored_run_is_extended_from_its_checkpoint(stored):
+    before = baselines.read_run(stored / "network")
+    settings = {name: before.config["settings"][name] for name in ("n_agents", "window", "supervision")}
+    rounds = before.summary["rounds"] + 500
+    longer = baselines.train("ring-v0", out=before.folder, resume=True, rounds=rounds, keep=["log"])
+    assert longer.curves["round"][:-1] == before.curves["round"]
+    assert len(longer.log()["speaker"]) == rounds
+    assert settings.items() <= longer.config["settings"].items()
+
+
+def test_a_stored_sweep_is_extended_under_its_names(stored):
+    names = baselines.read_sweep(stored / "sweep").results.run.tolist()
+    path = stored / "sweep.toml"
+    path.write_text(path.read_text().replace("rounds = 500", "rounds = 600"))
+    with pytest.warns(UserWarning, match="2 of 2 shorter runs have no checkpoint"):
+        table = baselines.sweep(path, stored / "sweep", workers=1, report=False, resume=True).results
+    assert (table.run.tolist(), table.rounds.tolist()) == (names, [600, 600])
+    expected = baselines.train("ring-v0", n_agents=2, rounds=600).metrics["reward"]
+    assert table.reward[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [
+        ("network", {"callback": print}),
+        ("network", {"test_points": 1}),
+        ("network", {"measure_share": 0.5}),
+        ("pattern", {"test_points": 1}),
+    ],
+)
+def test_an_option_that_is_newer_than_a_run_cannot_be_added_to_it(stored, name, option):
+    id = baselines.read_run(stored / name).config["env"]
+    with pytest.raises(ValueError, match=f"(began without|its) {next(iter(option))}"):
+        baselines.train(id, out=stored / name, resume=True, **option)
+
+
+class Keeper:
+    def __init__(self, seat, option=None):
+        self.option = option
+
+    def restore(self, state):
+        pass
+
+    act = learn = state = restore
+
+
+def test_stored_options_come_back_with_their_types():
+    agent = baselines.load(Path(__file__).parent / "data/runs/format-2/options", Keeper)["agent_0"]
+    expected = {0: (1, 1.0, True), "$": {Path("a")}, None: [np.float32(2), np.ones(2, "i2"), datetime.date(2024, 1, 2)]}
+    assert repr(agent.option) == repr(expected)
 
 
 def test_a_newer_format_asks_for_an_upgrade(stored):

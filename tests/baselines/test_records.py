@@ -86,6 +86,7 @@ def test_load_gives_own_agents_the_options_that_they_trained_with(tmp_path):
     assert baselines.load(tmp_path, partial(Dice, squash=max))["agent_0"].options == (math.inf, max, False)
 
 
+@pytest.mark.slow
 def test_load_leaves_the_global_generators_alone(tmp_path):
     baselines.train("ring-v0", "sb3-dqn", out=tmp_path, keep=[], hidden_sizes=[2], **BRIEF | {"n_agents": 2})
     before = random.getstate()
@@ -115,6 +116,7 @@ def test_a_set_of_patterns_is_asked_for_again_since_its_record_has_no_kernels(tm
     assert baselines.train("pattern-v0", out=tmp_path, resume=True, **given).folder == tmp_path
 
 
+@pytest.mark.slow
 def test_a_sweep_neither_pools_nor_reuses_runs_of_other_settings(tmp_path):
     with pytest.raises(ValueError, match="its own label"):
         read_definition({"env": "ring-v0", "conditions": [{"label": "a"}, {"label": "a", "supervision": 0.5}]})
@@ -123,6 +125,7 @@ def test_a_sweep_neither_pools_nor_reuses_runs_of_other_settings(tmp_path):
         baselines.sweep({"env": "ring-v0", "algo": partial(Dice, loaded=False), "settings": BRIEF}, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_run_that_a_worker_cannot_load_fails_with_the_cause(tmp_path, monkeypatch):
     module = types.ModuleType("only_here")
     module.factory = lambda seat: Dice(seat)

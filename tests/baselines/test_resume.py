@@ -70,6 +70,7 @@ def test_an_interrupted_run_ends_bit_for_bit_the_same(case, tmp_path):
     assert_same_run(whole, resumed)
 
 
+@pytest.mark.slow
 def test_a_killed_command_resumes_from_its_checkpoint(tmp_path, command):
     flags = ["train", "ring-v0", "--out", str(tmp_path / "killed"), "--keep", "log"]
     hasty = "from baselines import cli; from baselines.runs import loop; loop.CHECKPOINT_SECONDS = 0.1; cli.main()"

@@ -85,6 +85,7 @@ def test_a_killed_sweep_does_only_what_is_missing(tmp_path, command):
     assert baselines.read_sweep(tmp_path / "out").results.reward.tolist() == expected
 
 
+@pytest.mark.slow
 def test_a_failed_run_is_reported_and_the_others_go_on(tmp_path):
     class Fragile(ConstantPolicy):
         def __init__(self, seat, fault="none"):
@@ -110,6 +111,7 @@ def test_a_failed_run_is_reported_and_the_others_go_on(tmp_path):
     assert "&lt;b&gt;diverged" in page and "its process died" in page
 
 
+@pytest.mark.slow
 def test_both_games_share_a_sweep_and_labels_stay_text(tmp_path):
     labels = ['=HYPERLINK("x")', "<script>$\\bad{$</script>"]
     conditions = [

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from baselines.reports.page import FIGURES, REPORT, Report
 from baselines.runs.encoding import plain
 from baselines.runs.files import DamagedFile, contents, locked, read_json, write_json
-from baselines.runs.folder import FORMAT_VERSION, SUMMARY, check_format, versions
+from baselines.runs.folder import SUMMARY, check_format, versions
 from baselines.runs.progress import progress_bar
 from baselines.studies.humans import agreement, cautions, classes, english, models, refits, words
 from baselines.studies.humans.claims import EVIDENCE, UNCONVERGED, VARIANTS, Claim, Claims
@@ -77,7 +77,7 @@ def _analyse(data: HumanData, progress: bool) -> tuple[dict[str, Any], Report]:
                 watcher(done, {})
     rewards, players = agreement.reward_scores(data, fits), english.player_scores(data, texts)
     summary: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
+        "format_version": 1,  # Its layout is its own, and does not follow that of runs.
         "study": STUDY,
         "versions": versions() | {"statsmodels": metadata.version("statsmodels")},
         "data": _counts(data, tables),

@@ -13,9 +13,10 @@ from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import refuse_unknown
 from netcomm_env.core.spaces import Batches
+from netcomm_env.core.streams import Keys
 from netcomm_env.dealing import checked_deal
 from netcomm_env.game import Game
-from netcomm_env.rounds import Rounds
+from netcomm_env.rounds import Memory, Rounds
 from netcomm_env.simulation import Simulation, log_dtype
 
 _GAMES, _ROUNDS = 37, 4  # No axis of a game is likely to have this length, so a transposed array shows.
@@ -88,6 +89,7 @@ def _trace(game: Game, actions: list[list[Array]], rows: slice) -> Trace:
             )
     for by_turn in actions:
         rounds = simulation.rounds
+        _check_start(game, simulation)
         while simulation.last_rounds is not rounds:
             trace += _observations(game, simulation.turn, rounds)
             simulation.step(by_turn[simulation.turn][rows].copy())
@@ -97,9 +99,26 @@ def _trace(game: Game, actions: list[list[Array]], rows: slice) -> Trace:
     return trace
 
 
+def _check_start(game: Game, simulation: Simulation) -> None:
+    title, twin = type(game).__name__, simulation.fork()
+    twin.skip_to(twin.round)  # As a resumed run does, it starts the round again.
+    twin.observations()
+    if not all(_same(array, twin.memory[name]) for name, array in simulation.memory.items()):
+        raise ValueError(
+            f"{title}.start or observe changes rounds.memory, and may be called twice: change it in rewards"
+        )
+    if (active := game.active(0, twin.rounds)) is not None and not np.all(active):
+        raise ValueError(f"{title}.active leaves rounds out of turn 0, which all play: put another turn first")
+
+
 def _observations(game: Game, turn: int, rounds: Rounds) -> Iterator[tuple[str, Array]]:
     side, other = game.sides[turn], 1 - game.sides[turn]
     role = game.roles[other]
+    if not _same(copy.copy(game.observe(turn, rounds)), game.observe(turn, rounds)):
+        raise ValueError(
+            f"{type(game).__name__}.observe gave two results for one turn, so it has randomness from outside rng, "
+            "or keeps state: draw with rounds.draws, and keep state in rounds.memory"
+        )
     for part, batches, seen in [
         (f"observe (turn {turn})", game.observation_batches[side], game.observe(turn, rounds)),
         ("observe_waiting", game.observation_batches[other], game.observe_waiting(role, turn, rounds)),
@@ -134,28 +153,27 @@ def _check_measures(game: Game, rounds: Rounds) -> None:
         raise ValueError(f"the values of {title}'s rounds must have the same names, types and shapes in every round")
     if np.shape(game.score(rounds)) != (len(rounds),):
         raise ValueError(f"{title}.score must return a number for each round, shape ({len(rounds)},)")
-    checked_metrics(game.metrics(rounds), f"{title}.metrics")
+    logged = copy.copy(rounds)
+    logged.memory, logged.keys = Memory({}, 0, rounds.memory.offsets), Keys(0, 0)
+    checked_metrics(game.metrics(logged), f"{title}.metrics")
 
 
 def _check_channel(game: Game, actions: list[list[Array]]) -> None:
     """Refuse a game in which a message reaches the other player past the channel, where no control could mute it."""
-    for turn in (turn for turn in game.messages if game.sides[turn + 1 : turn + 2] == (1 - game.sides[turn],)):
-        simulation = Simulation(Config.for_pair(game), _GAMES)
-        simulation.reset(0)
-        while simulation.turn < turn and simulation.last_rounds is None:
-            simulation.step(actions[0][simulation.turn].copy())
-        if simulation.turn != turn:
-            continue
-        twin = simulation.fork()
-        rounds = simulation.rounds
-        simulation.step(actions[0][turn].copy())
-        twin.tap = lambda *_, heard=rounds.heard[turn]: copy.copy(heard)
-        twin.step(actions[1][turn].copy())
-        if simulation.turn == twin.turn == turn + 1 and not _same(simulation.observations(), twin.observations()):
-            raise ValueError(
-                f"{type(game).__name__}.observe shows the action of turn {turn} past the channel, so message_noise "
-                f"would not mute it: use rounds.heard[{turn}], not rounds.actions[{turn}]"
-            )
+    for said in game.messages:
+        first = Simulation(Config.for_pair(game), _GAMES)
+        first.reset(0)
+        second, rounds = first.fork(), first.rounds
+        second.tap = lambda turn, own, heard=rounds.heard: copy.copy(heard.get(turn, own))
+        # The twins differ in what is said at that turn, and in nothing that is heard.
+        while first.last_rounds is None and second.last_rounds is None and (turn := first.turn) == second.turn:
+            if first.side != game.sides[said] and not _same(first.observations(), second.observations()):
+                raise ValueError(
+                    f"{type(game).__name__}.observe shows the action of turn {said} past the channel, so message_noise "
+                    f"would not mute it: use rounds.heard[{said}], not rounds.actions[{said}]"
+                )
+            first.step(actions[0][turn].copy())
+            second.step(actions[turn == said][turn].copy())
 
 
 def checked_metrics(values: Any, source: str) -> dict[str, float]:

@@ -32,6 +32,8 @@ class Config(Generic[G_co]):
     topology: Topology
     meeting: MeetingOptions = field(default_factory=MeetingOptions)
     events: tuple[Event, ...] = ()
+    is_endless: bool = False
+    """Whether an episode that would be truncated goes on instead, as in a run and its tests."""
 
     @staticmethod
     def option_classes(id: str) -> tuple[type[Options], ...]:

@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+from types import CodeType
 
 from gymnasium.spaces import Box
 
@@ -9,6 +10,8 @@ from netcomm_env.game import Game
 
 _REQUIRED = ("turns", "observation_space", "action_space", "observe", "rewards")
 _DERIVED = ("roles", "sides", "observation_batches", "action_batches", "names", "take", "as_dict")
+_WAYS_IN = ("fget", "func", "__func__")
+"""Where a property, a cached property and a static or class method keep their function."""
 _MEMBERS = [name for name in vars(Game) if not name.startswith("_") and name not in _DERIVED] + ["check"]
 
 
@@ -55,5 +58,10 @@ def own_members(kind: type[Game]) -> list[str]:
 
 def _is_used(kind: type[Game], name: str) -> bool:
     members = (inspect.getattr_static(kind, member) for member in dir(kind))
-    functions = (getattr(member, "fget", None) or getattr(member, "func", member) for member in members)
-    return any(name in function.__code__.co_names for function in functions if inspect.isfunction(function))
+    functions = (next(filter(None, (getattr(member, way, None) for way in _WAYS_IN)), member) for member in members)
+    return any(name in _names_in(function.__code__) for function in functions if inspect.isfunction(function))
+
+
+def _names_in(code: CodeType) -> set[str]:
+    inner = (_names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return set(code.co_names).union(*inner)

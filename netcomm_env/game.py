@@ -77,7 +77,7 @@ class Game(Declared):
     # What is measured.
 
     def metrics(self, rounds: Rounds) -> Mapping[str, float]:
-        """Return the game's own measures of some finished rounds."""
+        """Return the game's own measures of some finished rounds. They come from the log, with no memory or draws."""
         return {}
 
     def score(self, rounds: Rounds) -> Array:
@@ -95,10 +95,10 @@ class Game(Declared):
     # Rounds with more to them.
 
     def start(self, rounds: Rounds) -> None:
-        """Set further values of new rounds, such as those that depend on the players or their memory."""
+        """Set further values of new rounds, such as those that depend on the players. It only reads the memory."""
 
     def after_turn(self, turn: int, rounds: Rounds) -> None:
-        """Update the rounds' values with `rounds.actions[turn]`, before any of it is transmitted."""
+        """Update the rounds' values with `rounds.actions[turn]`, before it is sent. Mind `rounds.active`."""
 
     def transmit(self, turn: int, rounds: Rounds) -> Array:
         """Return what is heard of a message. By default `message_noise` redraws each of its tokens uniformly."""
@@ -112,7 +112,7 @@ class Game(Declared):
         return np.where(draws[:, 0] < self.message_noise, batches.uniform(draws[:, 1]), sent)
 
     def active(self, turn: int, rounds: Rounds) -> Array | None:
-        """Return which rounds play `turn`, bool (n,), or None for all. The others' actions are zeros."""
+        """Return which rounds play `turn`, bool (n,), or None for all, as in turn 0. The others' actions are zeros."""
         return None
 
     def rewards_so_far(self, turn: int, rounds: Rounds) -> Sequence[Array] | Array | None:
@@ -174,7 +174,11 @@ class Game(Declared):
         }
         if taken := own.keys() & rounds.columns.keys():
             raise ValueError(f"the log already has a column {min(taken)!r}: give that value of a round another name")
-        return rows_of(own | rounds.columns)
+        # An array of strings is as wide as its longest, which would cut later ones short.
+        columns = (own | rounds.columns).items()
+        return rows_of(
+            {name: column.astype(object) if column.dtype.kind == "U" else column for name, column in columns}
+        )
 
     @property
     def reward_columns(self) -> tuple[str, str]:

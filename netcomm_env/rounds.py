@@ -21,6 +21,9 @@ class Memory(dict[str, Array]):
         super().__init__(arrays)
         self.n_seats, self.offsets = n_seats, offsets
 
+    def __missing__(self, name: str) -> Array:
+        raise ValueError(f"rounds.memory has no {name!r}: it holds what new_memory gives, and metrics get none of it")
+
 
 class _Heard(dict[int, Array]):
     __slots__ = ()
@@ -92,6 +95,8 @@ class Rounds:
         They depend only on the seed, the round's number and the name `stream`: use another name for each
         purpose. With `of`, each round owns that many numbers, and these are the first.
         """
+        if not self.keys.count:
+            raise ValueError("metrics get rounds from the log, with no draws: keep what you need as rounds[name]")
         return uniforms(self.keys[stream][self.copy], self.number * (of or count), count)
 
     def take(self, rows: Any) -> "Rounds":

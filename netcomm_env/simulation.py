@@ -47,7 +47,8 @@ class Simulation:
     def __init__(self, config: Config[Any], n_games: int = 1) -> None:
         self.config, self.n_games = config, n_games
         self.game: Game = config.game
-        self.max_cycles, self.terminates = self.game.max_cycles, self.game.terminates
+        self.terminates = self.game.terminates
+        self.max_cycles = ENDLESS if config.is_endless and not self.terminates else self.game.max_cycles
         self.runs_on = self.terminates
         """Whether the rounds' numbers, the memory and the schedule run on after an unseeded reset."""
         self.recorders: list[Recorder] = []
@@ -80,11 +81,11 @@ class Simulation:
         game, rounds, turn = self.game, self.rounds, self.turn
         if self._any_committed or rounds.active is not None:
             actions = self._counting(actions)
-        rounds.actions.append(actions)
-        if self._has_steps:
-            game.after_turn(turn, rounds)
         played = turn
-        while True:
+        while True:  # It goes round again for a turn that no row plays, so that a round ends alike in any company.
+            rounds.actions.append(actions)
+            if self._has_steps:
+                game.after_turn(turn, rounds)
             if turn in self._messages:
                 heard = game.transmit(turn, rounds)
                 rounds.heard[turn] = heard if self.tap is None else self.tap(turn, heard)
@@ -97,7 +98,7 @@ class Simulation:
             rounds.active = active = game.active(turn, rounds)
             if active is None or active.any():
                 break
-            rounds.actions.append(game.action_batches[self._sides[turn]].blank(len(rounds)))
+            actions = game.action_batches[self._sides[turn]].blank(len(rounds))
         self.turn, self.side = turn, self._sides[turn]
         earned = game.rewards_so_far(played, rounds)
         return None if earned is None else self._pay(copy.deepcopy(earned))  # The game may go on to change it.
@@ -154,7 +155,9 @@ class Simulation:
     def fork(self) -> Self:
         """Return a copy that plays on from here, with no further events and no recorders. This one is untouched."""
         twin = copy.copy(self)
-        shared = [self.game, self.config, self.society, self.keys, self.recorders, self._deals]
+        game = self.game
+        shared: list[Any] = [game, game.observation_batches, game.action_batches, self.config, self.config.roster.names]
+        shared += [self.society, self.keys, self.recorders, self._deals, self._ahead]
         vars(twin).update(copy.deepcopy(vars(self), {id(part): part for part in shared}))
         twin.config, twin.next_change, twin.recorders = replace(self.config, events=()), ENDLESS, []
         twin.society, twin._events_done = copy.copy(self.society), 0
@@ -211,7 +214,7 @@ class Simulation:
 
     def _pairs_ahead(self) -> Array:
         """Return who meets in this round and some that follow, shape (rounds, n_games, 2)."""
-        count = max(1, BLOCK // self.n_games)
+        count = max(1, (BLOCK // 16 if self.only_pair else BLOCK) // self.n_games)
         if self.only_pair:
             return np.broadcast_to(self.only_pair, (count, self.n_games, 2))
         return self.society.pairer.pairs(self.round, count)
@@ -320,8 +323,11 @@ def log_dtype(game: Game) -> np.dtype[Any]:
     """Return the type of a game's log, if need be from a round that is played with blank actions."""
     if game.log_dtype is not None:
         return game.log_dtype
+    if "_found_log_dtype" in vars(game):
+        return vars(game)["_found_log_dtype"]  # type: ignore[no-any-return]
     trial = Simulation(Config.for_pair(game))
     trial.reset(0)
     while trial.last_rounds is None:
         trial.step(game.action_batches[trial.side].blank(1))
-    return game.record(trial.last_rounds).dtype
+    dtype = vars(game)["_found_log_dtype"] = game.record(trial.last_rounds).dtype
+    return dtype

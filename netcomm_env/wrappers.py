@@ -7,8 +7,8 @@ import gymnasium
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper, BaseWrapper
 
-from netcomm_env.evaluation.frozen import is_wrapped
 from netcomm_env.evaluation.monitor import Monitor, Monitored, TensorBoardMonitor, simulations_behind
+from netcomm_env.views.base import is_wrapped
 
 __all__ = ["RecordMetrics", "TensorBoard"]
 

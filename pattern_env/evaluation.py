@@ -1,13 +1,13 @@
 """What runs and wrappers report about the pattern game. A run reports only frozen play on the test set."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from typing_extensions import override
 
-from netcomm_env import Evaluation, Findings, FrozenAgents, History, Prober
+from netcomm_env import Evaluation, Findings, FrozenAgents, Game, History, Prober
 from netcomm_env.core.arrays import Array, mean_of_known, means
 from netcomm_env.metrics.structure import directed_edges, sampled_pairs
 from pattern_env import render
@@ -25,8 +25,6 @@ _CLASSES = {"": None, "_compositional": 1, "_spectral": 0}
 class PatternProber(Prober[Patterns]):
     """Drawings are continuous, so there is no causal influence. Cross-play is played on the test set."""
 
-    same_rounds_for_all = True
-
     @override
     def questions(self, node: int) -> None:
         return None
@@ -34,6 +32,12 @@ class PatternProber(Prober[Patterns]):
     @override
     def played_game(self, game: Patterns) -> Patterns:
         return game if game.split == "test" else game.changed(split="test")
+
+    @override
+    def pair_scores(self, game: Game, pairs: Array, count: int, *, scrambled: bool) -> Array:
+        game = self.played_game(game)  # type: ignore[arg-type]
+        play = partial(self.agents.play_pair, scrambled=True) if scrambled else self.agents.play_at_once
+        return np.array([play(tuple(nodes), count, game).scores.mean() for nodes in pairs.tolist()])
 
     @override
     def most_rounds(self) -> int:
@@ -70,14 +74,14 @@ class PatternEvaluation(Evaluation[Patterns], game=Patterns):
         rounds = calls / len(game.turns)
         pairs = [(a, b) for a, b in sampled_pairs(edges, int(np.clip(rounds / 16, 1, _MAX_PAIRS))).tolist()]
         count = int(np.clip(rounds / len(pairs), 1, len(game.supply.patterns)))
-        logs = [agents.play_pair(pair, count, game).log for pair in pairs]
+        logs = [agents.play_at_once(pair, count, game).log for pair in pairs]
         # Pair by pair, since the messages of different dialects do not make one language.
         findings = Findings(means([_evaluate(game, log) for log in logs]), np.concatenate(logs))
         if not final:
             return findings
         muted = game.changed(message_noise=1.0)
         findings.metrics["muted_reward"] = float(
-            np.mean([agents.play_pair(pair, count, muted).scores for pair in pairs])
+            np.mean([agents.play_at_once(pair, count, muted).scores for pair in pairs])
         )
         self._add_references(findings, count)
         # Of one pair only, since it takes many shuffles.

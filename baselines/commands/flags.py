@@ -27,7 +27,7 @@ def add_flags(group: Any, options: type[Options]) -> None:
     """Add a flag for each option. One that is not given is absent from the result."""
     for name, default, text in described(options):
         kind = annotations(options)[name]
-        if typing.get_origin(kind) is types.UnionType:
+        if typing.get_origin(kind) in (types.UnionType, typing.Union):
             kind = typing.get_args(kind)[0]
         shape: dict[str, Any] = {"type": _value, "metavar": "X"}
         if kind is bool:
@@ -35,9 +35,9 @@ def add_flags(group: Any, options: type[Options]) -> None:
         elif kind is str:
             shape["type"] = str
         elif typing.get_origin(kind) is Literal:
-            shape = {"choices": typing.get_args(kind)}
+            shape = {"choices": typing.get_args(kind), "type": type(typing.get_args(kind)[0])}
         elif typing.get_origin(kind) is tuple:
-            shape["nargs"] = "+"
+            shape |= {"nargs": "+", "type": str if typing.get_args(kind)[0] is str else _value}
         text += "" if default is None else f" Default: {default}."
         spellings = ["--rounds", "--max-cycles"] if name == "rounds" else [flag(name)]
         if name != "max_cycles":

@@ -10,6 +10,7 @@ from baselines.agent import Seat
 from netcomm_env.core.arrays import Array
 
 _DEPTH, _MAX_ITEMS = 3, 100_000
+NOTHING: Mapping[str, int] = {}
 
 
 class Diverged(ValueError):
@@ -19,14 +20,15 @@ class Diverged(ValueError):
         agent, part, sound_until, position = self.args
         return (
             f"{agent} diverged between rounds {sound_until:,} and {position:,}: its {part} has NaN or infinity. "
-            "Try a lower learning rate, or smaller rewards"
+            "Try a lower learning rate or smaller rewards, or if it is meant, set check_divergence to false"
         )
 
 
-def first_fault(arrays: Mapping[str, Array], allowed: Mapping[str, int] = {}) -> tuple[str, str] | None:
+def first_fault(arrays: Mapping[str, Array], allowed: Mapping[str, int] = NOTHING) -> tuple[str, str] | None:
     """Return the agent and the key of the first of `agent/key` with more values that are not finite than `allowed`."""
     for path, count in count_not_finite(arrays).items():
-        if count > allowed.get(path, 0):
+        # What was made later, such as a new row of optimistic values, may hold infinities on purpose.
+        if count > allowed.get(path, 0) and (allowed is NOTHING or path in allowed or np.isnan(arrays[path]).any()):
             agent, _, key = path.partition("/")
             return agent, key
     return None

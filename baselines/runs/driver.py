@@ -49,7 +49,8 @@ class Driver(Trainer):
         self._is_users = any(learner.is_users for learner in plan.learners)
         self._uncopyable: str | None = None
         # An agent may begin with infinities on purpose, such as a mask or optimistic values.
-        self._allowed = count_not_finite(self._numbers())
+        numbers = self._numbers()
+        self._allowed = dict.fromkeys(numbers, 0) | count_not_finite(numbers)
 
     @override
     def advance(self, until: int) -> None:
@@ -61,22 +62,22 @@ class Driver(Trainer):
     def frozen(self, calls: float, *, final: bool) -> Iterator[list[FrozenAgents]]:
         if self.evaluation.reports_training and not self._can_stop_exploring():
             yield []
-        elif self._is_users and not final:
-            # A user's `act` may change the agent, by counting its calls or by drawing from a global generator.
-            with global_generators_kept():
-                copies = self._copies()
-                yield [FrozenAgents(self.simulation, copies, self.env, calls=calls)] if copies else []
-        else:
-            generators = [generator_state(seat.rng) for seat in self.seats.values()]
-            with greedily(self.agents):
-                yield [FrozenAgents(self.simulation, self.agents, self.env, calls=calls)]
-            for seat, state in zip(self.seats.values(), generators, strict=True):
-                restore_generator(seat.rng, state)
+            return
+        # A copy's closures still lead to the original, so that is guarded too.
+        generators = [generator_state(seat.rng) for seat in self.seats.values()]
+        with greedily(self.agents), global_generators_kept():
+            # A user's `act` may change the agent, by counting its calls, say. After the last test that is no harm.
+            agents = self._copies() if self._is_users and not final else self.agents
+            yield [FrozenAgents(self.simulation, agents, self.env, calls=calls)] if agents else []
+        for seat, state in zip(self.seats.values(), generators, strict=True):
+            restore_generator(seat.rng, state)
 
     @override
     def copy_of_agents(self) -> dict[str, Any]:
         if not (copies := self._copies()):
-            raise ValueError(f"a callback gets copies of the agents, and {self._uncopyable}: give them a __deepcopy__")
+            raise ValueError(
+                f"a callback gets copies of the agents, and {self._uncopyable}: give them a __deepcopy__ that works"
+            )
         return copies
 
     @override
@@ -161,6 +162,8 @@ class Driver(Trainer):
             copies = {} if self._uncopyable else copy.deepcopy(self.agents, {id(part): part for part in shared})
         except Exception as error:  # A lock, a socket or a tensor with a gradient's history: each raises its own kind.
             copies, self._uncopyable = {}, f"the agents cannot be copied ({str(error)[:80]})"
+        if any(twin is self.agents[name] for name, twin in copies.items()):
+            copies, self._uncopyable = {}, "the agents cannot be copied (their __deepcopy__ returns the original)"
         stop_exploring(copies)
         return copies
 

@@ -35,6 +35,7 @@ class RunOptions(WindowOptions):
     )
     learning_rates: Any = option(None, 'Learning rates of single agents, such as {"agent_3": 0.001}.')
     frozen: Any = option(None, 'Agents that never learn, [0, 1], or that stop at a round, {"agent_3": 5000}.')
+    check_divergence: bool = option(True, "Fail the run when NaN or infinity turns up in an agent.")
     algos: Any = option(None, 'Other learners in some seats, such as {"agent_3": "random"}.')
     start_from: Any = option(None, "A run folder, whose agents this run begins with.", path=True)
     callback: Any = option(None, "module:function, called at each curve point. The numbers that it returns are kept.")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -20,7 +21,8 @@ def log_as_csv(log: Mapping[str, Array]) -> bytes:
     """Return a log. A column with several values a round becomes `name_0`, `name_1`, ..."""
     flat: dict[str, Array] = {}
     for name, column in log.items():
-        flat |= {name: column} if column.ndim == 1 else {f"{name}_{at}": part for at, part in enumerate(column.T)}
+        parts = enumerate(column.reshape(len(column), math.prod(column.shape[1:])).T)
+        flat |= {name: column} if column.ndim == 1 else {f"{name}_{at}": part for at, part in parts}
     starts = range(0, len(next(iter(flat.values()))), _BLOCK)
     blocks = (zip(*(column[at : at + _BLOCK] for column in flat.values()), strict=True) for at in starts)
     return b"".join([_lines([flat]), *map(_lines, blocks)])

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from baselines.runs.divergence import Diverged, first_fault
 from baselines.runs.plan import Plan
 from netcomm_env import Config, Evaluation, FrozenAgents, Game, History
 from netcomm_env.core.arrays import Array
-from netcomm_env.simulation import ENDLESS, Simulation, log_dtype
+from netcomm_env.simulation import Simulation, log_dtype
 
 
 class Trainer(ABC):
@@ -29,7 +30,9 @@ class Trainer(ABC):
         self.plan, self.position = plan, 0
         # A run is one endless episode, or as many as it takes of a game's own short ones.
         game = type(plan.config.game)
-        self.config: Config[Any] = plan.config.changed(max_cycles=game.max_cycles if game.terminates else ENDLESS)
+        self.config: Config[Any] = replace(
+            plan.config.changed(max_cycles=game.max_cycles if game.terminates else plan.rounds), is_endless=True
+        )
         self.evaluation: Evaluation[Game] = Evaluation.of(self.config, window=plan.run.window)
         self.log: Array | None = None
         """A row for each round of the run, filled up to `position`; None if the run reports only its tests."""
@@ -70,7 +73,7 @@ class Trainer(ABC):
 
     def check_finite(self) -> None:
         """Raise `Diverged` if an agent has reached NaN or infinity."""
-        if fault := self.find_divergence():
+        if self.plan.run.check_divergence and (fault := self.find_divergence()):
             raise Diverged(*fault, self._sound_until, self.position)
         self._sound_until = self.position
 

@@ -11,7 +11,7 @@ import sys
 import types
 import typing
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from functools import lru_cache
 from typing import Any, Literal, Self, TypeVar, dataclass_transform
 
@@ -67,6 +67,12 @@ class Declared(Options):
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
+        # A new default for an inherited option keeps its type, help and bounds, even with no annotation.
+        for base in (base for base in cls.__bases__ if issubclass(base, Options)):
+            for item in fields(base):
+                if item.name in vars(cls) and not isinstance(default := vars(cls)[item.name], Field):
+                    cls.__annotations__.setdefault(item.name, annotations(base)[item.name])
+                    setattr(cls, item.name, field(default=default, metadata=item.metadata))
         for name, kind in inspect.get_annotations(cls).items():
             if "ClassVar" in str(kind):
                 continue
@@ -103,8 +109,11 @@ def checked(name: str, value: Any, kind: Any, low: float | None = None, high: fl
         is_sequence = isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim > 0)
         if not is_sequence or not (any_length or len(value) == len(arguments)):
             count = "" if any_length else f"{len(arguments)} "
-            raise ValueError(f"{name} must be a list of {count}numbers, not {value!r}")
-        return tuple(checked(name, item, arguments[0], low, high) for item in value)
+            raise ValueError(
+                f"{name} must be a list of {count}{'texts' if str in arguments else 'numbers'}, not {value!r}"
+            )
+        kinds = arguments[:1] * len(value) if any_length else arguments
+        return tuple(checked(name, item, its_kind, low, high) for item, its_kind in zip(value, kinds, strict=True))
     if kind is bool:
         if not isinstance(value, bool | np.bool_):
             raise ValueError(f"{name} must be true or false, not {value!r}")

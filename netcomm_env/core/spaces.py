@@ -127,4 +127,6 @@ class Batches:
         for value in values:
             if not isinstance(value, str):
                 raise ValueError(f"{self.what} must be text, not {type(value).__name__}")
+            if len(value) > (most := self.space.max_length):  # type: ignore[attr-defined]
+                raise ValueError(f"{self.what} has {len(value):,} characters, and the limit is {most:,}: shorten it")
         return np.array(list(values), object)

@@ -1,7 +1,7 @@
 """`Evaluation`: everything that runs and wrappers report about a game."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
@@ -25,6 +25,18 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 G = TypeVar("G", bound=Game)
+_PLATFORMS = (
+    "reward",
+    "run",
+    "channel_gain",
+    "causal_influence",
+    "n_components",
+    "mean_degree",
+    "degree_variance",
+    "clustering",
+    "path_length",
+    "modularity",
+)
 PLAY_SHARE = 0.4
 """The share of a test's calls that goes to frozen play. The rest goes to the probes."""
 
@@ -94,7 +106,7 @@ class Evaluation(Generic[G]):
         if not len(log):
             return {"reward": math.nan}
         rounds = self.recent_rounds(log)
-        own = checked_metrics(self.game.metrics(rounds), f"{type(self.game).__name__}.metrics")
+        own = _own(self.game.metrics(rounds), f"{type(self.game).__name__}.metrics")
         return {"reward": float(rounds.rewards.mean()), **own}
 
     def curves(self, history: History) -> dict[str, float]:
@@ -116,7 +128,8 @@ class Evaluation(Generic[G]):
         if type(self.game).probe is not Game.probe:
             names, side_of = self.config.roster.names, self.config.side_of
             asked = {name: partial(agents.ask, agent, side_of(agent)) for agent, name in enumerate(names)}
-            metrics |= checked_metrics(self.game.probe(asked), f"{type(self.game).__name__}.probe")
+            taken = [name.removeprefix("greedy_") for name in metrics]
+            metrics |= _own(self.game.probe(asked), f"{type(self.game).__name__}.probe", taken)
         notes = prober.notes(probe)
         if count < self.frozen_rounds(history):
             notes.append(f"Frozen play lasted {count:,} rounds, to spare calls of act: measure_share sets how many.")
@@ -167,3 +180,12 @@ class Evaluation(Generic[G]):
         rounds.heard.update({turn: columns.pop(f"heard_{turn}") for turn in game.messages})
         rounds.rewards = np.stack([columns.pop(name) for name in game.reward_columns])
         return rounds
+
+
+def _own(values: Any, source: str, taken: Collection[str] = ()) -> dict[str, float]:
+    """Return a game's own metrics, unless one would be mistaken for another."""
+    metrics = checked_metrics(values, source)
+    for name in metrics:
+        if name in (*_PLATFORMS, *taken) or name.startswith(("greedy_", "cross_play", "learner/")):
+            raise ValueError(f"{source} gives {name!r}, a name that a run already uses: choose another")
+    return metrics

@@ -2,7 +2,6 @@
 
 import copy
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -11,16 +10,16 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from netcomm_env.config import Config
+from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
+from netcomm_env.core.streams import Stream
 from netcomm_env.game import Game
 from netcomm_env.simulation import ENDLESS, Simulation, log_dtype
 from netcomm_env.society.topology import Given
 from netcomm_env.views.aec import AECView
+from netcomm_env.views.base import is_wrapped, layers_of
 from netcomm_env.views.meetings import Meetings
 from netcomm_env.views.playing import agent_of, play_rounds, policy_of
-
-_CHECKERS = ("OrderEnforcing", "PassiveEnvChecker")
-"""Wrappers that `gymnasium.make` adds, and that change nothing."""
 
 
 class History(NamedTuple):
@@ -69,7 +68,8 @@ class FrozenAgents:
         self.config: Config[Any] = simulation.config
         self.game: Game = simulation.game
         self._env = env if isinstance(env, AECEnv) and is_wrapped(env) else None
-        self._meeting: Simulation | None = None  # Kept, since its seeds take longer to set up than to play.
+        self._meeting: Meetings | None = None  # Kept, since it takes longer to set up than a pair takes to play.
+        self._seeds_used = 0
 
     def agent(self, node: int, side: int) -> int:
         """Return the number of the agent that plays a role at a node."""
@@ -100,7 +100,7 @@ class FrozenAgents:
         if self._env is None:
             return chosen.checked([answer(row) for row in rows], count)
         env = self._rewrapped(examiner := _Examiner(self.config, name, rows))
-        env.reset()
+        env.reset(seed=self._next_seed())  # The seed is for wrappers that draw.
         for _ in rows:
             env.step(answer(env.observe(name)))
         return chosen.checked(examiner.answers, count)
@@ -120,89 +120,81 @@ class FrozenAgents:
     ) -> PairPlay:
         """Let two nodes play `count` rounds of `game`, a variant of their own, whether or not they are neighbours.
 
-        Different values of `start` give different rounds. If `scrambled`, each
-        message that is heard is the one of the round before.
+        They begin at round number `start`. If `scrambled`, each message that is heard is one from an earlier round.
         """
-        agents = [self.agent(node, side) for side, node in enumerate(nodes)]
-        policies = [agent_of(self.policies, self.config.roster.names[agent]) for agent in agents]
-        tap = _Delay() if scrambled else None
-        if self._env is not None or any(hasattr(policy, "start_episode") for policy in policies):
-            return self._play_in_order(nodes, count, game, start * count, tap)
-        simulation = self.meeting(nodes, count, game, start)
-        simulation.tap, rounds = tap, simulation.rounds
-        while simulation.last_rounds is not rounds:
-            simulation.step(self.ask(agents[simulation.side], simulation.side, simulation.observations()))
-        rounds.index = rounds.index.copy()
-        rounds.players[:] = nodes
-        return PairPlay(game.record(rounds), np.asarray(game.score(rounds), float))
-
-    def meeting(self, nodes: tuple[int, int], count: int, game: Game, start: int = 0) -> Simulation:
-        """Return `count` games at their first turn, each between two agents with the memory of those at `nodes`."""
-        simulation = self._meeting
-        if simulation is None or simulation.game is not game or simulation.n_games != count:
-            simulation = self._meeting = Simulation(Config.for_pair(game), count)
-            simulation.only_pair = 0, simulation.config.n_agents - 1
-            simulation.reset(0)
-        simulation.tap = None
-        seats = [self.copy * len(self.config.roster) + self.agent(node, side) for side, node in enumerate(nodes)]
-        memory = {name: np.concatenate([array[seats]] * count) for name, array in self.simulation.memory.items()}
-        simulation.restore({**memory, "round": np.array(start)})
-        return simulation
-
-    def _play_in_order(
-        self, nodes: tuple[int, int], count: int, game: Game, start: int, tap: "_Delay | None"
-    ) -> PairPlay:
-        """Play one round after another, as wrappers and agents with a memory of their own expect."""
-        simulation = seated_alike(self.simulation, game, 0)
-        simulation.only_pair, simulation.tap = nodes, tap
-        simulation.restore({**self.simulation.memory, "round": np.array(start)})
-        simulation.commit_as(self.simulation)
-        log, scores = np.empty(count, log_dtype(game)), []
+        simulation = self.meeting(nodes, game, start)
+        simulation.tap = _Scrambler(self._next_seed()) if scrambled else None
+        # The first scrambled round has no earlier message to hear, so it does not count.
+        log, scores = np.empty(count + scrambled, log_dtype(game)), []
 
         def score(_: object) -> None:
             assert simulation.last_rounds is not None
             scores.append(game.score(simulation.last_rounds)[0])
 
-        play_rounds(self._view_of(simulation), self.policies, count, log, score)
-        return PairPlay(log, np.array(scores, float))
+        play_rounds(self._view_of(simulation), self.policies, len(log), log, score)
+        return PairPlay(log[-count:], np.array(scores[-count:], float))
+
+    def play_at_once(self, nodes: tuple[int, int], count: int, game: Game) -> PairPlay:
+        """Like `play_pair`, as the first rounds of `count` games side by side, which is much faster.
+
+        It is for rules that use neither the players' nodes nor their memory. Wrappers, and agents with a state
+        of their own, need one round after another, and get them.
+        """
+        agents = [self.agent(node, side) for side, node in enumerate(nodes)]
+        if self._env is not None or any(map(self.has_state, agents)):
+            return self.play_pair(nodes, count, game)
+        simulation = Simulation(Config.for_pair(game), count)
+        simulation.reset(0)
+        rounds = simulation.rounds
+        while simulation.last_rounds is not rounds:
+            simulation.step(self.ask(agents[simulation.side], simulation.side, simulation.observations()))
+        rounds.players[:] = nodes
+        return PairPlay(game.record(rounds), np.asarray(game.score(rounds), float))
+
+    def has_state(self, agent: int) -> bool:
+        """Return whether an agent says that it keeps state between its turns, by having `start_episode`."""
+        return hasattr(agent_of(self.policies, self.config.roster.names[agent]), "start_episode")
+
+    def meeting(self, nodes: tuple[int, int], game: Game, start: int = 0) -> Meetings:
+        """Return a game at round `start` in which only two nodes meet, with the memory that they have now."""
+        if self._meeting is None or self._meeting.game is not game:
+            self._meeting = seated_alike(self.simulation, game, 0, self.copy)
+        simulation, seats = self._meeting, len(self.config.roster)
+        simulation.only_pair, simulation.tap, simulation.in_episode = nodes, None, set()
+        memory = {name: array[self.copy * seats :][:seats] for name, array in self.simulation.memory.items()}
+        simulation.restore({**memory, "round": np.array(start)})
+        simulation.commit_as(self.simulation)
+        return simulation
+
+    def _next_seed(self) -> int:
+        self._seeds_used += 1
+        return (
+            streams.key(self.simulation.keys.first_seed, Stream.TEST, self.simulation.round, self._seeds_used) % 2**31
+        )
 
     def _view_of(self, simulation: Meetings) -> Any:
         """Return an AEC environment, in the wrappers if there are any, that goes on from where `simulation` stands."""
         view = _Joining(simulation)
         env = self._rewrapped(view)
-        env.reset()
+        env.reset(seed=self._next_seed())  # The seed is for wrappers that draw.
         return env
 
     def _rewrapped(self, inner: AECEnv) -> Any:
         if self._env is None:
             return inner
         # The wrappers are copied with all that they have learned, such as running means. Monitors are left out.
-        replaced = {id(vars(layer)["monitor"]): None for layer in _layers(self._env) if "monitor" in vars(layer)}
+        replaced = {id(vars(layer)["monitor"]): None for layer in layers_of(self._env) if "monitor" in vars(layer)}
         return copy.deepcopy(self._env, {**replaced, id(self._env.unwrapped): inner})
 
 
 def seated_alike(simulation: Simulation, game: Game, seed: int, copy: int = 0) -> Meetings:
     """Return a new, endless game of `seed` on the present graph of `simulation`, with no schedule."""
-    config = replace(simulation.config, game=game, events=())
+    config = replace(simulation.config, game=game, events=(), is_endless=True)
     if config.has_graph and (config.topology.is_random or simulation.config.events or simulation.society.era):
         config = replace(config, topology=Given(simulation.society.graphs[copy]))
     meetings = Meetings(config)
     meetings.reset(seed)
-    if not meetings.terminates:
-        meetings.max_cycles = ENDLESS
     return meetings
-
-
-def is_wrapped(env: Any) -> bool:
-    """Return whether anything other than a monitor stands between `env` and its game."""
-    return any("monitor" not in vars(layer) and type(layer).__name__ not in _CHECKERS for layer in _layers(env))
-
-
-def _layers(env: Any) -> Iterator[Any]:
-    """Yield the wrappers around an environment, from the outside in."""
-    while env is not None and "simulation" not in vars(env) and env is not env.unwrapped:
-        yield env
-        env = vars(env).get("env", vars(env).get("venv"))
 
 
 class _Joining(AECView):
@@ -246,12 +238,13 @@ class _Examiner(AECEnv):  # type: ignore[misc]
         return self._config.side_of(self._config.roster.numbers(agent)[0])
 
 
-class _Delay:
-    """A tap that gives each round the message of the round before it."""
+class _Scrambler:
+    """A tap that gives each round the message of a random earlier one."""
 
-    def __init__(self) -> None:
-        self._last: dict[int, Array] = {}
+    def __init__(self, seed: int) -> None:
+        self._rng, self._earlier = np.random.default_rng(seed), dict[int, list[Array]]()
 
     def __call__(self, turn: int, heard: Array) -> Array:
-        before, self._last[turn] = self._last.get(turn, heard[-1:]), heard[-1:]
-        return np.concatenate([before, heard[:-1]])
+        earlier = self._earlier.setdefault(turn, [])
+        earlier.append(heard)
+        return earlier[self._rng.integers(max(1, len(earlier) - 1))]

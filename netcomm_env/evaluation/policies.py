@@ -6,10 +6,10 @@ from pettingzoo import AECEnv
 
 from netcomm_env.core.options import checked
 from netcomm_env.evaluation.base import Evaluation
-from netcomm_env.evaluation.frozen import FrozenAgents, History, is_wrapped, seated_alike
+from netcomm_env.evaluation.frozen import FrozenAgents, History, seated_alike
 from netcomm_env.metrics.cross_play import Probe
 from netcomm_env.simulation import Simulation
-from netcomm_env.views.base import simulation_of
+from netcomm_env.views.base import is_wrapped, simulation_of
 
 
 def probe(env: Any, policies: Any, *, rounds: int | None = None, seed: int = 0) -> Probe:

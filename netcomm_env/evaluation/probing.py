@@ -13,9 +13,11 @@ from netcomm_env.game import Game
 from netcomm_env.metrics.cross_play import CrossPlay, Probe, probed_agents
 from netcomm_env.metrics.influence import causal_influence
 from netcomm_env.metrics.structure import communities
+from netcomm_env.simulation import Simulation
 
 G = TypeVar("G", bound=Game)
 SITUATIONS, TRIES, MAX_MESSAGES = 32, 32, 64
+_MOST_QUESTIONS, _FEWEST_ROUNDS = 128, 3
 
 
 class Questions(NamedTuple):
@@ -40,12 +42,11 @@ class Prober(Generic[G]):
     """Whether that sample is in thirds, of which the last are two steps from the first."""
     earlier: Array | None = None
     """The log of the rounds before frozen play, where that play had to be cut short."""
-    same_rounds_for_all = False
-    """Whether all pairs play one test set. Otherwise each has rounds of its own, so that their luck averages out."""
 
     def __init__(self, agents: FrozenAgents, frozen: History, calls: float, game: G | None = None) -> None:
         self.agents, self.frozen, self.calls = agents, frozen, calls
         self.game = self.played_game(game or agents.game)  # type: ignore[arg-type]
+        self._rounds_each = 0
         most = int(np.clip(self.affordable_nodes(), 2, self.most_probed))
         self.nodes = probed_agents(frozen.graph, most, two_steps=self.samples_two_steps)
 
@@ -61,6 +62,8 @@ class Prober(Generic[G]):
         scores, scrambled = self.cross_play(responses)
         meet = nx.to_numpy_array(graph, self.nodes.tolist(), weight=None) > 0
         gain = self.noisy_gain(scores - scrambled, meet) if self.agents.game.message_noise else scores - scrambled
+        if not self.game.messages:  # With no channel, nothing was scrambled.
+            scrambled = gain = np.full_like(scores, np.nan)
         more = scrambled, np.where(meet, gain, np.nan), np.array(influence)
         return Probe.on(graph, communities(graph), self.nodes, scores, *more)
 
@@ -79,7 +82,10 @@ class Prober(Generic[G]):
     def notes(self, probe: CrossPlay) -> list[str]:
         """Return a sentence on the sample, if the probe took one."""
         count, total = len(probe.agents), len(self.frozen.graph)
-        return [f"Probes such as cross-play use a fixed sample of {count:,} of {total:,} agents."] * (count < total)
+        notes = [f"Probes such as cross-play use a fixed sample of {count:,} of {total:,} agents."] * (count < total)
+        if 0 < self._rounds_each < min(20, self.most_rounds()):
+            notes.append(f"In cross-play, each pair played only {self._rounds_each} rounds: measure_share allows more.")
+        return notes
 
     def played_game(self, game: G) -> G:
         """Return the variant of the game that is probed: by default, the one with a noiseless channel."""
@@ -91,7 +97,7 @@ class Prober(Generic[G]):
 
     def affordable_nodes(self) -> float:
         """Return how many nodes can be probed in `calls`."""
-        return math.sqrt(self.calls / 2 / (2 * 10 * len(self.game.turns)))
+        return math.sqrt(self.calls / 2 / (2 * (_FEWEST_ROUNDS + 1) * len(self.game.turns)))
 
     def cross_play(self, responses: list[Any]) -> tuple[Array, Array]:
         """Return the mean score of each node with each, as it is and with scrambled messages.
@@ -108,13 +114,12 @@ class Prober(Generic[G]):
 
     def pair_scores(self, game: Game, pairs: Array, count: int, *, scrambled: bool) -> Array:
         """Return the mean score of each of `pairs` of nodes (n, 2) over `count` rounds of `game`, shape (n,)."""
-        scores = np.empty(len(pairs))
-        for index, nodes in enumerate(pairs.tolist()):
-            start = 0 if self.same_rounds_for_all else index
-            scores[index] = self.agents.play_pair(
-                tuple(nodes), count, game, start=start, scrambled=scrambled
-            ).scores.mean()
-        return scores
+        # Each pair has rounds of its own, so that their luck averages out.
+        # Scrambled play spends round 0 on a first message, so plain play starts at 1: both score the same deals.
+        play = partial(self.agents.play_pair, count=count, game=game, start=int(not scrambled), scrambled=scrambled)
+        return np.array(
+            [play(tuple(nodes), start=index * count).scores.mean() for index, nodes in enumerate(pairs.tolist())]
+        )
 
     def questions(self, node: int) -> Questions | None:
         """Return questions on the first message that is answered; None unless that answer is discrete."""
@@ -129,23 +134,19 @@ class Prober(Generic[G]):
         firsts, counts = np.unique(_labels(heard), return_index=True, return_counts=True)[1:]
         common = np.argsort(-counts, kind="stable")[:MAX_MESSAGES]
         nodes = int(own[game.roles[0]][-1]), int(own[game.roles[1]][-1])
-        meeting = agents.meeting(nodes, self.affordable_situations(len(common)), game)
-        while True:
+        if side in game.sides[:said] and agents.has_state(agents.agent(node, side)):
+            return None  # Its answer may rest on its own earlier turns, which a lone question leaves out.
+        count = min(self.affordable_situations(len(common) + len(game.turns)), max(1, _MOST_QUESTIONS // len(common)))
+        meeting, seen = agents.meeting(nodes, game), []
+        for _ in range(count * len(game.turns)):
+            if meeting.over:
+                meeting.reset(None)
             actions = agents.ask(agents.agent(nodes[meeting.side], meeting.side), meeting.side, meeting.observations())
             if meeting.turn == said:
-                break
+                hearing = [_on_hearing(meeting, actions, message) for message in heard[firsts[common]]]
+                seen += [hearing] * all(observation is not None for observation in hearing)
             meeting.step(actions)
-            if meeting.turn > said or meeting.last_rounds is not None:
-                return None
-        seen = []
-        for message in heard[firsts[common]]:
-            twin = meeting.fork()
-            twin.tap = lambda turn, real, message=message: np.full_like(real, message) if turn == said else real
-            twin.step(actions.copy())
-            if twin.turn != said + 1:
-                return None
-            seen.append(np.asarray(twin.observations()))
-        return Questions(side, np.stack(seen, axis=1), shares(counts[common]))
+        return Questions(side, np.array(seen), shares(counts[common])) if seen else None
 
     def affordable_situations(self, n_messages: int) -> int:
         """Return in how many situations a listener can be given each message twice, with calls to spare for more."""
@@ -167,7 +168,8 @@ class Prober(Generic[G]):
         """Return a matrix of mean scores, in `calls` calls. With `pairs`, a mask, the other entries are NaN."""
         scores = np.full((len(self.nodes), len(self.nodes)), np.nan)
         places = np.argwhere(np.isnan(scores) if pairs is None else pairs)
-        count = int(np.clip(calls / (max(len(places), 1) * len(game.turns)), 2, self.most_rounds()))
+        count = int(np.clip(calls / (max(len(places), 1) * len(game.turns)) - 1, 2, self.most_rounds()))
+        self._rounds_each = count if pairs is None else self._rounds_each
         scores[tuple(places.T)] = self.pair_scores(game, self.nodes[places], count, scrambled=scrambled)
         return scores
 
@@ -186,6 +188,14 @@ class Prober(Generic[G]):
         situations = int(np.clip(left / TRIES, 1, len(seen)))
         tries = int(min(left / situations, TRIES))
         return ask(seen[:situations], tries) if tries > 2 else responses
+
+
+def _on_hearing(simulation: Simulation, actions: Array, message: Any) -> Any:
+    """Return what the next player would see if it heard `message` of these actions; None if it had no turn."""
+    twin = simulation.fork()
+    twin.tap = lambda turn, heard: np.array([message], object if isinstance(message, str) else heard.dtype)
+    twin.step(actions.copy())
+    return twin.observations()[0] if twin.turn == simulation.turn + 1 else None
 
 
 def _labels(values: Array) -> Array:

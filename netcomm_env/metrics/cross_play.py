@@ -1,6 +1,7 @@
 """Cross-play: how well each frozen agent gets through to each other one, strangers included."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import networkx as nx
@@ -20,11 +21,15 @@ class CrossPlay:
     distances: Array
     """Steps between the two on the graph; infinity without a path."""
     communities: Array
+    neighbour_share: float | None = field(default=None, kw_only=True)
+    """Where `agents` are a sample, the share of all pairs that are neighbours. The sample has too many."""
 
     @classmethod
     def on(cls, graph: nx.Graph, communities: Array, agents: Array, matrix: Array, *more: Array) -> Self:
         """Set a matrix among some `agents` beside their places on the graph."""
-        return cls(agents, matrix, distances_from(graph, agents)[:, agents], communities[agents], *more)
+        share = nx.density(graph) if len(agents) < len(graph) else None
+        places = distances_from(graph, agents)[:, agents], communities[agents]
+        return cls(agents, matrix, *places, *more, neighbour_share=share)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the fields, and `by_distance`."""
@@ -38,7 +43,7 @@ class CrossPlay:
         """Return the means over kinds of pair. One with no pairs is NaN."""
         others, together = self.distances > 0, self.communities[:, None] == self.communities
         return {
-            "cross_play": self._mean(others),
+            "cross_play": self._mean_of_all(self.cross_play),
             "cross_play_neighbours": self._mean(self.distances == 1),
             "cross_play_strangers": self._mean(self.distances > 1),
             "cross_play_within_community": self._mean(others & together),
@@ -52,8 +57,19 @@ class CrossPlay:
             "cross_play_two_steps": self._mean(self.distances == 2),
         }
 
-    def _mean(self, pairs: Array) -> float:
-        return float(mean_of_known(self.cross_play[pairs]))
+    def _mean(self, pairs: Array, values: Array | None = None) -> float:
+        """Return the mean over some pairs. In a sample, neighbours and strangers count as they do in the whole."""
+        values = self.cross_play if values is None else values
+        near, far = self.distances == 1, self.distances > 1
+        if self.neighbour_share is None or not ((pairs & near).any() and (pairs & far).any()):
+            return float(mean_of_known(values[pairs]))
+        weights = np.where(near, self.neighbour_share / near.sum(), (1 - self.neighbour_share) / far.sum())
+        return float(np.average(values[pairs], weights=weights[pairs]))
+
+    def _mean_of_all(self, values: Array) -> float:
+        """Return the mean over any two agents; NaN if the population has strangers and the sample none."""
+        lacks_strangers = self.neighbour_share not in (None, 1) and not (self.distances > 1).any()
+        return math.nan if lacks_strangers else self._mean(self.distances > 0, values)
 
 
 @dataclass(frozen=True)
@@ -71,7 +87,7 @@ class Probe(CrossPlay):
         """Return the means over kinds of pair, what the right message adds to them, and the mean causal influence."""
         return super().metrics() | {
             "channel_gain": float(mean_of_known(self.channel_gain)),
-            "cross_play_gain": float(mean_of_known((self.cross_play - self.scrambled)[self.distances > 0])),
+            "cross_play_gain": self._mean_of_all(self.cross_play - self.scrambled),
             "causal_influence": float(mean_of_known(self.causal_influence)),
         }
 

@@ -1,5 +1,6 @@
 """What the views of a game have in common."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -15,6 +16,8 @@ from netcomm_env.views.meetings import Meetings
 from netcomm_env.views.rendering import METADATA, Viewer
 
 S = TypeVar("S", bound=Simulation)
+_CHECKERS = ("OrderEnforcing", "PassiveEnvChecker")
+"""Wrappers that `gymnasium.make` adds, and that change nothing."""
 
 
 class View(Generic[S]):
@@ -114,3 +117,15 @@ def simulation_of(env: Any, view: type = object) -> Meetings:
     if not isinstance(simulation, Meetings) or not isinstance(env, view):
         raise ValueError(f"this needs an environment from netcomm_env.make(), not the {type(env).__name__} {env}")
     return simulation
+
+
+def is_wrapped(env: Any) -> bool:
+    """Return whether anything other than a monitor stands between `env` and its game."""
+    return any("monitor" not in vars(layer) and type(layer).__name__ not in _CHECKERS for layer in layers_of(env))
+
+
+def layers_of(env: Any) -> Iterator[Any]:
+    """Yield the wrappers around an environment, from the outside in."""
+    while env is not None and "simulation" not in vars(env) and env is not env.unwrapped:
+        yield env
+        env = vars(env).get("env", vars(env).get("venv"))

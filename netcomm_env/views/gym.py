@@ -5,9 +5,12 @@ from typing import Any
 import gymnasium
 
 from netcomm_env.core import streams
+from netcomm_env.rounds import Rounds
 from netcomm_env.views.base import View
 from netcomm_env.views.meetings import Meetings
 from netcomm_env.views.playing import take_seat
+
+_PATIENCE = 10_000
 
 
 class GymView(View[Meetings], gymnasium.Env[Any, Any]):
@@ -15,6 +18,9 @@ class GymView(View[Meetings], gymnasium.Env[Any, Any]):
 
     The learner is the simulation's `focus`. Without `partners`, the others act at random.
     """
+
+    _acted_in: Rounds | None
+    """The round of the learner's last action, which is credited with nothing that another round pays."""
 
     def __init__(self, simulation: Meetings, partners: Any, render_mode: str | None = None) -> None:
         super().__init__(simulation, render_mode)
@@ -32,22 +38,29 @@ class GymView(View[Meetings], gymnasium.Env[Any, Any]):
         super().reset(seed=None if seed is None else int(seed))
         if is_new:
             self._partner_actions.seed(streams.key(simulation.keys.first_seed, streams.Stream.PARTNERS))
-        self._owed = self._let_partners_play()
-        return self._look()
+        self._acted_in = None
+        self._let_partners_play()
+        for _ in range(_PATIENCE):
+            if not simulation.over:
+                return self._look()
+            simulation.reset(None)  # The episode skipped all of the learner's turns.
+            self._let_partners_play()
+        raise ValueError(f"{self.name} had no turn in {_PATIENCE:,} episodes: give it other partners")
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play `action`, and return the reward that it earned."""
         simulation = self.simulation
         simulation.require_live()
-        reward, self._owed = self._play(action) + self._let_partners_play() + self._owed, 0.0
+        self._acted_in = simulation.rounds
+        reward = self._play(action) + self._let_partners_play()
         observation, info = self._look()
         over, terminates = simulation.over, simulation.terminates
         return observation, reward, over and terminates, over and not terminates, info
 
     def _play(self, action: Any) -> float:
-        side = self.simulation.pair.index(self.name)
+        side, counts = self.simulation.pair.index(self.name), self.simulation.rounds is self._acted_in
         due = self.simulation.act(action)
-        return 0.0 if due is None else float(due.item(side))
+        return 0.0 if due is None or not counts else float(due.item(side))
 
     def _let_partners_play(self) -> float:
         simulation, reward = self.simulation, 0.0

@@ -1,13 +1,15 @@
 """Playing an AEC game with each reward paired to the choices that earned it."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pettingzoo import AECEnv
 
 from netcomm_env.core.arrays import Array
-from netcomm_env.views.base import simulation_of
+from netcomm_env.rounds import Rounds
+from netcomm_env.views.base import is_wrapped, simulation_of
 from netcomm_env.views.meetings import Meetings
 
 
@@ -26,20 +28,40 @@ class Transition(_Choice):
 
     Attributes:
         partner_action: The partner's last action in the round.
-        next_observation: What the agent saw at its next turn in this round or, after its last, as the round ended.
+        next_observation: What the agent saw at its next turn in this round or, after its last, just after the round.
+            Under wrappers that last one is fetched only if it is read before play goes on.
         round_ended: Whether this was the agent's last choice in the round.
         episode_ended: Whether the episode ended with that round too.
     """
 
-    next_observation: Any = None
     round_ended: bool = True
     episode_ended: bool = False
 
+    _look: Callable[[], Any] | None = None
+
+    @cached_property
+    def next_observation(self) -> Any:
+        """What the agent saw next."""
+        return self._look and self._look()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_look": _too_late if self._look else None}
+
     def _replace(self, **changes: Any) -> Self:
-        others = {name: changes.pop(name) for name in Transition.__annotations__ if name in changes}
+        others = {
+            name: changes.pop(name) for name in ("next_observation", "round_ended", "episode_ended") if name in changes
+        }
         changed = super()._replace(**changes)
         vars(changed).update(vars(self), **others)
         return changed
+
+
+def _too_late() -> None:
+    raise ValueError("under wrappers, read a round's last next_observation before the next round is played")
+
+
+def _look_if_in_time(env: Any, simulation: Meetings, rounds: Rounds, turn: int, agent: str) -> Any:
+    return env.observe(agent) if simulation.rounds is rounds and simulation.turn == turn else _too_late()
 
 
 def policy_of(policies: Any, agent: str) -> Callable[[Any], Any]:
@@ -118,6 +140,7 @@ def play_round(
         turns.append((side, observation, last_actions[side]))
         payments.append((env.rewards[pair[0]], env.rewards[pair[1]]))
 
+    wrapped = env is not env.unwrapped and is_wrapped(env)
     transitions, earned, following = [], [0.0, 0.0], dict[int, Any]()
     for (side, observation, action), paid in zip(reversed(turns), reversed(payments), strict=True):
         earned = [earned[0] + paid[0], earned[1] + paid[1]]
@@ -126,10 +149,15 @@ def play_round(
         )
         step.round_ended = side not in following
         step.episode_ended = step.round_ended and simulation.over
-        step.next_observation = env.observe(pair[side]) if step.round_ended else following[side]
+        if not step.round_ended:
+            step.next_observation = following[side]
+        elif wrapped:  # A wrapper may draw, or learn, at each call of `observe`, so none is made for nothing.
+            step._look = partial(_look_if_in_time, env, simulation, simulation.rounds, simulation.turn, pair[side])
+        else:
+            step.next_observation = env.observe(pair[side])
         following[side] = observation
         transitions.append(step)
-    if env is not env.unwrapped:  # A log is to hold what the agents got.
+    if wrapped:  # A log is to hold what the agents got.
         rounds.rewards = np.array([earned]).T
     return transitions[::-1]
 

@@ -94,3 +94,12 @@ def test_a_sweep_records_it_and_goes_on(tmp_path):
 
 def test_infinities_that_were_there_from_the_start_are_no_fault():
     assert baselines.train("ring-v0", Saved, place="nowhere", rounds=300).metrics["success"] == 1
+
+
+def test_optimistic_values_that_are_made_later_are_no_fault_and_the_check_can_be_turned_off():
+    class Optimist(Exploding):
+        def learn(self, transition):
+            self.table[transition.partner] = np.full(3, np.inf)
+
+    assert baselines.train("ring-v0", Optimist, rounds=100).metrics["success"] == 1
+    assert baselines.train("ring-v0", Saved, rounds=400, check_divergence=False).metrics["success"] == 1

@@ -377,3 +377,20 @@ def test_a_factory_keeps_a_parameter_named_like_an_option_of_runs():
 
     run = baselines.train("pattern-v0", factory, rounds=2, window=7, wrapper="none", schedule="cosine", **FEW_PATTERNS)
     assert run.config["settings"]["schedule"] == "cosine"
+
+
+def test_an_agent_that_draws_through_a_closure_is_not_changed_by_tests():
+    class Closing(Counting):
+        def __init__(self, seat):
+            self.act = lambda _: seat.rng.integers(16)
+
+    none, many = (baselines.train("ring-v0", Closing, rounds=300, test_points=n).metrics for n in (0, 5))
+    np.testing.assert_equal(none, many)
+
+
+def test_a_wrapper_that_draws_is_seeded_in_tests_too():
+    sticky = partial(supersuit.sticky_actions_v0, repeat_action_probability=0.5)
+    first, again = (
+        baselines.train("ring-v0", "fixed-code", rounds=100, n_agents=2, window=50, wrapper=sticky) for _ in range(2)
+    )
+    np.testing.assert_equal(first.metrics, again.metrics)

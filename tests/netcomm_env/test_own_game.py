@@ -23,6 +23,7 @@ from stable_baselines3.common import env_checker
 
 import netcomm_env
 from netcomm_env import check_game, make, make_gym, make_parallel, make_sb3, make_vec, play, registry
+from netcomm_env.metrics.cross_play import CrossPlay
 from netcomm_env.wrappers import RecordMetrics
 
 IDS = ["signalling-v0", "signalling-ring-v0", "signalling-random-v0", "asking-v0", "asking-ring-v0", "pointing-ring-v0"]
@@ -228,3 +229,142 @@ def test_modules_and_installed_packages_register_games_and_topologies(tmp_path, 
 def test_a_faulty_topology_is_refused(draw, fault):
     with pytest.raises(ValueError, match=fault):
         type("Faulty", (netcomm_env.Topology,), {"draw": draw})().playable(np.random.default_rng(0))
+
+
+def coded(shift_of=lambda node: 0, n_agents=1):
+    policies = {f"sender_{n}": lambda state, n=n: (state + shift_of(n)) % 3 for n in range(n_agents)}
+    return policies | {f"receiver_{n}": lambda signal, n=n: (signal - shift_of(n)) % 3 for n in range(n_agents)}
+
+
+def registered(name, **members):
+    game = type(name, (Signalling,), members)
+    netcomm_env.register(name, game)
+    return game
+
+
+def set_state(value_of):
+    return {"deal": netcomm_env.Game.deal, "start": lambda _, rounds: rounds.__setitem__("state", value_of(rounds) % 3)}
+
+
+def counting_rewards(game, rounds):
+    rounds.memory["played"][rounds.seats] += 1
+    return Signalling.rewards(game, rounds)
+
+
+SOURCES = {
+    "by_number": set_state(lambda rounds: rounds.number),
+    "by_players": set_state(lambda rounds: rounds.number + rounds.players.sum(1)),
+    "by_memory": {
+        **set_state(lambda rounds: rounds.memory["played"][rounds.seats[:, 0]]),
+        "new_memory": lambda _, count: {"played": np.zeros(count, int)},
+        "rewards": counting_rewards,
+    },
+}
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_probes_play_the_real_game_wherever_its_state_comes_from(name):
+    registered(name, **SOURCES[name])
+    found = netcomm_env.probe(make(f"{name}-ring-v0", n_agents=3), coded(n_agents=3), rounds=300).metrics()
+    assert found["cross_play"] == 1 and found["channel_gain"] == pytest.approx(2 / 3, abs=0.05)
+    assert found["causal_influence"] == pytest.approx(np.log2(3), abs=0.05)
+
+
+def test_probes_show_the_rules_the_true_players():
+    registered("even", rewards=lambda _, rounds: [rounds.players[:, 1] % 2 == 0] * 2)
+    found = netcomm_env.probe(make("even-ring-v0", n_agents=3), coded(n_agents=3), rounds=30)
+    assert found.cross_play.tolist() == [[1, 0, 1]] * 3
+
+
+def test_a_sample_with_many_neighbours_does_not_inflate_cross_play():
+    graph = nx.cycle_graph(1000)
+    for nodes, expected in [([0, 1, 500, 501], 2 / 999), ([0, 1], np.nan)]:
+        found = CrossPlay.on(graph, np.zeros(1000, int), np.array(nodes), nx.to_numpy_array(graph, nodes))
+        assert found.metrics()["cross_play"] == pytest.approx(expected, nan_ok=True)
+        assert found.metrics()["cross_play_neighbours"] == 1
+
+
+def test_a_subclass_changes_a_default_without_an_annotation():
+    game = type("Large", (Signalling,), {"n_states": 10, "max_cycles": 20})
+    assert (game().n_states, game().max_cycles, game(n_states=4).n_states, Signalling().n_states) == (10, 20, 4, 3)
+    with pytest.raises(ValueError, match="at least 1"):
+        game(max_cycles=0)
+
+
+def test_a_skipped_turn_ends_alike_alone_and_in_a_batch():
+    def after_turn(_, turn, rounds):
+        rounds["turns"] = np.full(len(rounds), turn + 1)
+
+    def rewards(_, rounds):
+        return rounds["turns"], rounds["turns"]
+
+    registered(
+        "skipping",
+        active=lambda _, turn, rounds: rounds["state"] > 0 if turn else None,
+        after_turn=after_turn,
+        rewards=rewards,
+    )
+    assert {step.reward for step in play(make("skipping-v0", max_cycles=30), coded(), seed=0)} == {2}
+    # The learner sits a third of the rounds out, and is paid only for its own.
+    env = make_gym("skipping-v0")
+    env.reset(seed=0)
+    assert {env.step(0)[1] for _ in range(30)} == {2}
+
+
+@pytest.mark.parametrize(
+    ("members", "fault"),
+    [
+        (
+            {
+                "turns": ("sender", "sender", "receiver"),
+                "messages": (0, 1),
+                "observe": lambda _, turn, rounds: rounds.actions[0] if turn == 2 else rounds["state"],
+            },
+            "action of turn 0 past the channel",
+        ),
+        (
+            {
+                **SOURCES["by_memory"],
+                "start": lambda game, rounds: (
+                    rounds.__setitem__("state", rounds.number % 3),
+                    rounds.memory["played"].__iadd__(1),
+                ),
+            },
+            "start or observe changes",
+        ),
+        (
+            {**SOURCES["by_memory"], "metrics": lambda _, rounds: {"a": rounds.memory["played"].mean()}},
+            "metrics get none",
+        ),
+        ({"active": lambda _, turn, rounds: rounds["state"] > 0}, "turn 0, which all play"),
+    ],
+)
+def test_check_game_finds_faults_in_the_optional_parts(members, fault):
+    with pytest.raises(ValueError, match=fault):
+        check_game(type("Faulty", (Signalling,), members))
+
+
+def test_a_metric_cannot_take_the_name_of_the_platforms():
+    registered("clashing", metrics=lambda _, rounds: {"modularity": 1})
+    env = RecordMetrics(make("clashing-v0", max_cycles=2))
+    list(play(env, coded(), seed=0))
+    with pytest.raises(ValueError, match="'modularity', a name that a run already uses"):
+        env.metrics()
+
+
+def test_play_calls_a_wrappers_observe_only_for_what_is_used():
+    class Counted(pettingzoo.utils.BaseWrapper):
+        calls = 0
+
+        def observe(self, agent):
+            self.calls += 1
+            return super().observe(agent) + 10
+
+    env = Counted(make("signalling-v0", max_cycles=5))
+    steps = play(env, lambda _: 0, seed=0)
+    first = next(steps)
+    assert env.calls == 2 and first.next_observation >= 10
+    late, *_ = steps
+    assert env.calls == 11 and pickle.loads(pickle.dumps(first)).next_observation == first.next_observation
+    with pytest.raises(ValueError, match="before the next round"):
+        late.next_observation  # noqa: B018

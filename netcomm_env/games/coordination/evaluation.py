@@ -1,5 +1,6 @@
 """What runs and wrappers report about the coordination game."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Literal
@@ -13,7 +14,7 @@ from netcomm_env.evaluation.frozen import FrozenAgents, History
 from netcomm_env.games.coordination import pictures
 from netcomm_env.games.coordination.game import Coordination
 from netcomm_env.games.coordination.metrics import chance, change
-from netcomm_env.games.coordination.metrics.estimators import Analysis, MetricOptions
+from netcomm_env.games.coordination.metrics.estimators import KEYS, Analysis, MetricOptions
 from netcomm_env.games.coordination.metrics.sampling import sampling_notes
 from netcomm_env.games.coordination.metrics.tally import Log, Tally
 from netcomm_env.games.coordination.probing import CoordinationProber
@@ -23,7 +24,7 @@ from netcomm_env.metrics.dialects import assign_dialects, dialect_metrics
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_CONSENSUS_CHECKS, _FRAMES = 40, 24
+_CONSENSUS_CHECKS, _FRAMES, _FEWEST_EACH = 40, 24, 200
 _WORKING_SHARE = 1 / 3
 """An agent's messages work if they raise its matches with its neighbours by this share of what a perfect code would."""
 
@@ -73,6 +74,9 @@ class CoordinationEvaluation(Evaluation[Coordination], game=Coordination):
     def test(self, agents: FrozenAgents, history: History, *, final: bool) -> Findings:
         findings = super().test(agents, history, final=final)
         assert isinstance(findings.cross_play, Probe) and findings.log is not None
+        if len(findings.log) < min(self.frozen_rounds(history), _FEWEST_EACH * self.config.n_agents // 2):
+            # Measures of information are far off on so few rounds. Means are only noisy.
+            findings.metrics |= {f"greedy_{name}": math.nan for name in KEYS if name not in ("reward", "success")}
         heard = findings.cross_play.agents[self._is_heard(findings.cross_play)]
         dialects = assign_dialects(self._tally(findings.log).counts[heard]) if len(heard) else np.array([-1])
         findings.metrics["n_working_dialects"] = float(dialects.max() + 1)

@@ -19,7 +19,7 @@ from netcomm_env.games.coordination.rules import LISTENER, SPEAKER
 from netcomm_env.metrics.cross_play import CrossPlay
 
 _NOISES = 8
-_FEWEST_CALLS = 16
+_FEWEST_CALLS = 8
 """For each agent and message."""
 
 

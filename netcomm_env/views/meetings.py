@@ -138,6 +138,12 @@ class SimultaneousMeetings(Meetings):
         self._sit_out = options.sit_out
         if not options.continuing:
             self.max_cycles, self.terminates, self.runs_on = 1, True, True
+        last_start = (self.max_cycles - 1) * max(1, config.n_agents // 2)
+        if not self.runs_on and config.events and (when := config.events[-1].round) > last_start:
+            raise ValueError(
+                f"the event at round {when:,} would never happen, since an episode's last matching begins "
+                f"by round {last_start:,}: raise max_cycles"
+            )
 
     @override
     def _new_rounds(self) -> Rounds:

@@ -1,8 +1,8 @@
 """The options of the coordination game's learners. This file imports none of them, so flags come at once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from typing_extensions import override
 
@@ -77,11 +77,28 @@ class SB3DQNOptions(ExplorationOptions, TorchOptions):
 class SB3PPOOptions(TorchOptions):
     """One SB3 PPO for all agents."""
 
-    simultaneous: bool = option(False, "Let all pairs play at once, in episodes of one round.")
+    # With episodes of one round there is nothing to discount, and the bonus keeps the policy from one action.
+    simultaneous_defaults: ClassVar[Mapping[str, float]] = {
+        "gamma": 0.99,
+        "learning_rate": 0.003,
+        "entropy_weight": 0.01,
+        "rollout_rounds": 100,
+    }
+    simultaneous: bool = option(
+        False,
+        "Let all pairs play at once, in episodes of one round. The defaults are then "
+        f"{', '.join(f'{name} {value}' for name, value in simultaneous_defaults.items())}.",
+    )
     gamma: float = option(0.5, "Discount. The speaker's reward comes one step late.", low=0, high=1)
     rollout_rounds: int = option(128, "Rounds between updates; if simultaneous, those of each pair.", low=2, high=10**5)
     epochs: int = option(10, "Passes over each rollout.", low=1, high=1000)
     entropy_weight: float = option(0.0, "Weight of the entropy bonus.", low=0)
+
+    @classmethod
+    @override
+    def take(cls, given: Mapping[str, Any]) -> Self:
+        options = super().take(given)
+        return super().take({**cls.simultaneous_defaults, **given}) if options.simultaneous else options
 
     @override
     def size(self, config: Config[Coordination]) -> int:

@@ -79,6 +79,11 @@ class PPOTrainer(Trainer):
     def diagnostics(self) -> dict[str, float]:
         return logged_by(self.model)
 
+    @override
+    def notes(self) -> list[str]:
+        note = "Agents trained in matchings, which change who meets. The frozen tests pair them one at a time."
+        return [note] if self.plan.options.simultaneous else []
+
     def _has_rounds_left(self, *_: Any) -> bool:
         return self.simulation.round < self.plan.rounds
 

@@ -8,7 +8,7 @@ import torch
 import baselines
 import netcomm_env
 
-# Three agents learn in a few thousand rounds, and an odd ring cannot be solved without the channel.
+# Three agents learn in a few thousand rounds, and a triangle pays little without the channel.
 QUICK = {
     "tabular-q": {"rounds": 4000, "epsilon_decay": 0.99},
     "batched-dqn": {"rounds": 1500, "epsilon_decay": 0.99, "populations": 3, "learning_rate": 0.003},
@@ -38,6 +38,7 @@ class SavedCopycat(Copycat):
         self.action = int(state["action"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", QUICK)
 def test_each_learner_learns_loads_and_needs_the_channel(algo, tmp_path):
     train = partial(baselines.train, "ring-v0", algo, n_agents=3, window=200, keep=(), **QUICK[algo])
@@ -46,7 +47,7 @@ def test_each_learner_learns_loads_and_needs_the_channel(algo, tmp_path):
     env = netcomm_env.wrappers.RecordMetrics(netcomm_env.make("ring-v0", n_agents=3, max_cycles=600), window=200)
     list(netcomm_env.play(env, baselines.load(tmp_path), seed=1))
     assert env.metrics()["reward"] >= 0.55
-    assert train(message_noise=1).metrics["reward"] < run.metrics["reward"] - 0.1
+    assert train(message_noise=1).metrics["reward"] < min(0.55, run.metrics["reward"] - 0.1)
 
 
 @pytest.mark.parametrize("algo", QUICK)

@@ -39,6 +39,7 @@ class Averager:
             drawing += 0.3 * transition.reward * (transition.action - drawing)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", QUICK)
 def test_each_learner_closes_the_gap_only_through_the_channel(algo, tmp_path):
     options, least = QUICK[algo]
@@ -89,6 +90,7 @@ def test_the_blind_drawing_is_as_good_as_gradient_ascent_finds():
 def test_a_cost_on_tokens_shortens_messages():
     run = baselines.train("pattern-v0", "gumbel", rounds=100_000, length_cost=0.1, learning_rate=0.003, curve_points=1)
     assert 0.5 < run.metrics["message_length"] < 4
+    assert run.metrics["score"] > run.metrics["blind_reward"] + 0.2  # What is left of the message still tells.
     assert run.metrics["reward"] == pytest.approx(run.metrics["score"] - 0.1 * run.metrics["message_length"])
 
 
@@ -119,6 +121,7 @@ def test_the_english_pair_is_a_baseline_whose_words_are_kept(tmp_path):
     assert log["text"][0] in (tmp_path / "rounds.csv").read_text()
 
 
+@pytest.mark.slow
 def test_a_population_learns_with_its_neighbours_and_not_with_strangers(tmp_path):
     options = {"n_agents": 5, "rounds": 250_000, "learning_rate": 0.003, "n_test_patterns": 256, "curve_points": 1}
     metrics = baselines.train("pattern-ring-v0", "gumbel", out=tmp_path, **options).metrics
@@ -128,6 +131,7 @@ def test_a_population_learns_with_its_neighbours_and_not_with_strangers(tmp_path
     assert len(baselines.load(tmp_path)) == 10 and (tmp_path / "pictures" / "cross_play.png").exists()
 
 
+@pytest.mark.slow
 def test_sb3s_dqn_learns_to_draw():
     options = {"n_dots": 10, "message_length": 2, "n_test_patterns": 256, "curve_points": 1}
     metrics = baselines.train("pattern-v0", "sb3-dqn", rounds=1200, **options).metrics

@@ -34,6 +34,7 @@ def test_a_runs_measures_are_those_of_its_loaded_agents(tmp_path):
     found = netcomm_env.probe(netcomm_env.make("ring-v0"), baselines.load(tmp_path)).metrics()
     assert found == pytest.approx({name: run.metrics[name] for name in found}, abs=0.05)
     assert run.metrics["cross_play_neighbours"] > run.metrics["cross_play_strangers"] + 0.2
+    assert run.metrics["channel_gain"] > 0.2  # Muted neighbours on a ring also do better than strangers.
     assert len(netcomm_env.metrics.dialect_sizes(run.log())) == run.metrics["n_dialects"]
     assert (
         json.loads((tmp_path / "cross_play.json").read_text())["by_distance"]["1"]

@@ -3,6 +3,7 @@ import math
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -17,6 +18,7 @@ def run(tmp_path_factory):
     return baselines.train("ring-v0", seed=0, supervision=0.5, out=tmp_path_factory.mktemp("run"))
 
 
+@pytest.mark.slow
 def test_the_default_run_invents_a_language(run):
     assert run.summary["rounds"] == 120_000
     assert run.metrics["success"] >= 0.8
@@ -26,19 +28,23 @@ def test_the_default_run_invents_a_language(run):
     assert baselines.train("ring-v0", supervision=0.5, message_noise=1).metrics["reward"] < run.metrics["reward"] - 0.1
 
 
+@pytest.mark.slow
 def test_the_ring_keeps_dialects_and_the_clique_does_not():
     ring, clique = (
-        np.mean([baselines.train(id, seed=seed).metrics["between_agent_divergence"] for seed in range(4)])
+        pd.DataFrame([baselines.train(id, seed=seed).metrics for seed in range(4)]).mean()
         for id in ("ring-v0", "clique-v0")
     )
-    assert ring > 0.25
-    assert clique < 0.12
+    assert ring["between_agent_divergence"] > 0.25
+    assert clique["between_agent_divergence"] < 0.12
+    # Muted agents differ in the same way, so these must also be dialects that somebody hears.
+    assert min(ring["channel_gain"], clique["channel_gain"]) > 0.2
 
 
 def mean_reward(id, algo, **options):
     return np.mean([baselines.train(id, algo, seed=seed, **options).metrics["reward"] for seed in range(3)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", ["dqn", "dqn-two-head"])
 def test_both_dqns_use_the_channel(algo):
     assert mean_reward("ring-v0", algo) > max(0.55, mean_reward("ring-v0", algo, message_noise=1))
@@ -46,9 +52,13 @@ def test_both_dqns_use_the_channel(algo):
     assert mean_reward("clique-v0", algo) > mean_reward("clique-v0", algo, message_noise=1) + 0.2
 
 
+@pytest.mark.slow
 def test_the_torch_engine_learns():
-    options = {"engine": "torch", "n_agents": 2, "learning_rate": 0.003, "epsilon_decay": 0.99, "window": 300}
-    assert baselines.train("ring-v0", rounds=2000, supervision=0.5, **options).metrics["reward"] > 0.55
+    # A pair can earn this much with an action for each role, and no word. A triangle cannot.
+    options = {"engine": "torch", "n_agents": 3, "learning_rate": 0.003, "epsilon_decay": 0.99, "window": 300}
+    metrics = baselines.train("ring-v0", rounds=2000, memory=64, curve_points=1, **options).metrics
+    assert metrics["reward"] > 0.55
+    assert metrics["channel_gain"] > 0.2
 
 
 @pytest.mark.parametrize("engine", ["fused", "torch"])
@@ -78,6 +88,10 @@ def test_a_loaded_population_plays_as_it_did(run):
     env = netcomm_env.wrappers.RecordMetrics(netcomm_env.make("ring-v0", max_cycles=4000), window=300)
     list(netcomm_env.play(env, baselines.load(run.folder), seed=5))
     assert env.metrics()["reward"] == pytest.approx(run.metrics["greedy_reward"], abs=0.04)
+    muted = netcomm_env.make("ring-v0", max_cycles=4000, message_noise=1)
+    muted = netcomm_env.wrappers.RecordMetrics(muted, window=300)
+    list(netcomm_env.play(muted, baselines.load(run.folder), seed=5))
+    assert muted.metrics()["reward"] < env.metrics()["reward"] - 0.2
 
 
 def test_a_run_on_a_users_graph_loads_without_it(tmp_path):

@@ -25,7 +25,8 @@ class Urn:
         balls[transition.action] += max(transition.reward, 0)
 
 
-env = netcomm_env.wrappers.RecordMetrics(netcomm_env.make("ring-v0", max_cycles=30_000), window=500)
+# On a ring, neighbours can earn nearly as much without a word. On a clique they need the channel.
+env = netcomm_env.wrappers.RecordMetrics(netcomm_env.make("clique-v0", n_agents=5, max_cycles=15_000), window=500)
 rng = np.random.default_rng(0)
 agents = {name: Urn(rng) for name in env.possible_agents}
 for transition in netcomm_env.play(env, agents, seed=0):

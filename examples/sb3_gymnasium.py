@@ -10,7 +10,7 @@ from netcomm_env.sb3 import MetricsCallback
 # A step is a whole round with its own reward, so there is nothing to discount.
 model = DQN("MlpPolicy", netcomm_env.make_gym("ring-v0"), gamma=0.0, seed=0)
 callback = MetricsCallback(every=5000)  # Give the model `tensorboard_log` to see these as curves.
-model.learn(20_000, callback=callback)
+model.learn(10_000, callback=callback)
 
 test_env = Monitor(netcomm_env.make_gym("ring-v0", max_cycles=2000))
 test_env.reset(seed=1)

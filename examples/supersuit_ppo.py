@@ -1,4 +1,4 @@
-"""One PPO policy for all agents, through SuperSuit."""
+"""One PPO policy for all agents, one turn a step. sb3_simultaneous.py wastes fewer rows."""
 
 from stable_baselines3 import PPO
 

@@ -4,10 +4,11 @@ import numpy as np
 
 import netcomm_env
 
-GAMES, ROUNDS = 256, 10_000
-env = netcomm_env.wrappers.RecordMetrics(netcomm_env.make_vec("ring-v0", GAMES), window=200)
+GAMES, AGENTS, ROUNDS = 256, 5, 5000
+# On a ring, neighbours can earn nearly as much without a word. On a clique they need the channel.
+env = netcomm_env.wrappers.RecordMetrics(netcomm_env.make_vec("clique-v0", GAMES, n_agents=AGENTS), window=200)
 rng, games = np.random.default_rng(0), np.arange(GAMES)
-values = rng.uniform(0, 1e-3, (GAMES, 10, 2, 4, 16))  # By game, agent, role, signal and choice.
+values = rng.uniform(0, 1e-3, (GAMES, AGENTS, 2, 4, 16))  # By game, agent, role, signal and choice.
 
 observations, info = env.reset(seed=0)
 for _ in range(ROUNDS):

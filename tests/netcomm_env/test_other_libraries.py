@@ -3,10 +3,12 @@
 import pytest
 
 from netcomm_env import make, make_parallel
+from netcomm_env.wrappers import RecordMetrics
 
 NEEDS = "needs the interop extra"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("view", [make, make_parallel])
 def test_torchrl_accepts_the_specs(view):
     envs = pytest.importorskip("torchrl.envs", reason=NEEDS)
@@ -15,6 +17,7 @@ def test_torchrl_accepts_the_specs(view):
     assert env.rollout(20).shape == (20,)
 
 
+@pytest.mark.slow
 def test_tianshou_collects():
     pytest.importorskip("tianshou", reason=NEEDS)
     from tianshou.algorithm.multiagent.marl import MultiAgentOffPolicyAlgorithm
@@ -32,3 +35,17 @@ def test_tianshou_collects():
     assert collector.collect(n_step=200, random=True).n_collected_steps == 200
     assert not buffer.rew[::2].any()  # Speakers' turns.
     assert buffer.rew[1::2].max() > 0
+
+
+@pytest.mark.slow
+def test_torchrl_plays_the_simultaneous_form_across_episodes():
+    envs = pytest.importorskip("torchrl.envs", reason=NEEDS)
+    game = RecordMetrics(make_parallel("ring-v0", simultaneous=True), clear_on_seed=True)
+    env = envs.PettingZooWrapper(game, categorical_actions=True)
+    envs.check_env_specs(env)
+    env.set_seed(0)
+    steps = env.rollout(20, break_when_any_done=False)
+    assert steps["next", "terminated"].flatten().tolist() == [False, True] * 10
+    paid = game.log["speaker_reward"].sum() + game.log["listener_reward"].sum()
+    assert steps["next", "agent", "reward"].sum().item() == pytest.approx(paid, abs=1e-4)
+    assert steps["agent", "observation"][-1, :, 5:9].any()  # The histories have outlived TorchRL's resets.

@@ -133,7 +133,7 @@ class SelfPlayPairer(Pairer):
     @override
     def pairs(self, start: int, count: int) -> Array:
         pairs = super().pairs(start, count)
-        alone = uniforms(self._own_keys, np.full(len(self._own_keys), start), count).T < self._share
+        alone = self._share > uniforms(self._own_keys, np.full(len(self._own_keys), start), count).T
         pairs[alone, 1] = pairs[alone, 0]
         return pairs
 

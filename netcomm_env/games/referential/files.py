@@ -43,11 +43,12 @@ def read_attributes(path: str | os.PathLike[str], count: int) -> Array:
     first = rows[0].cells
     # A value could be any word, so a header shows in that none of its cells comes again in its column.
     is_new = not any(row.cell(column) == cell for row in rows[1:] for column, cell in enumerate(first))
-    is_sure = not first[0] or (is_new and len(first) > 1 and not any(map(is_number, first)))
+    is_sure = not first[0] or (is_new and not any(map(is_number, first)))
     header, rows = _headed(table, rows, is_sure or (len(rows) == count + 1 and (is_new or _numbers_columns(first, 1))))
     if len(rows) != count:
         raise ValueError(
-            f"{path} has the attributes of {len(rows):,} objects, but there are {count:,}: give a row each"
+            f"{path} has the attributes of {len(rows):,} objects{' below its header' * bool(header)}, but there are "
+            f"{count:,}: give a header, then a row for each"
         )
     start = int(_has_labels(header, rows))
     if not start and len(rows[0].cells) > 1 and len({row.cells[0] for row in rows}) == count > 3:

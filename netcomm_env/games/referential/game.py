@@ -43,7 +43,7 @@ class Referential(ReferentialOptions):
     def action_space(self, role: str) -> Space:
         if role == "speaker":
             return MultiDiscrete([tokens.n_symbols(self)] * self.message_length)
-        return Discrete(self.n_candidates) if self.task == "choose" else MultiDiscrete(self.table.n_values)
+        return Discrete(self.n_candidates) if self.task == "choose" else MultiDiscrete([*self.table.n_values])
 
     @override
     def deal(self, rng: np.random.Generator, count: int) -> dict[str, Array]:
@@ -109,3 +109,11 @@ class Referential(ReferentialOptions):
         }
         columns = {name: column.astype(np.int32) for name, column in numbers.items()}
         return rows_of(columns | {"success": success, "reward": success - tokens.cost(self, sent)})
+
+    @override
+    def columns(self, log: Array) -> dict[str, Array]:
+        """Return the log's columns, with each message's `length`, and the target's `attributes` and `held_out`."""
+        columns = super().columns(log) | {"length": (log["message"] < self.vocab_size).sum(axis=1)}
+        if self.table.n_values:
+            columns["attributes"] = self.table.attributes[log["target"]]
+        return columns | ({"held_out": np.isin(log["target"], self.table.held_out)} if self.held_out else {})

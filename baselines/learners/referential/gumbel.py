@@ -19,7 +19,7 @@ class GumbelTrainer(ReferentialTrainer):
         said, one_hots = [], []
 
         def sample(logits: Tensor) -> Tensor:
-            perturbed = self.perturbed(logits)
+            perturbed = self.perturbed(logits, batch.frozen[:, 0])
             soft = (perturbed / self.options.temperature).softmax(1)
             said.append(largest(perturbed))
             one_hots.append(one_hot(said[-1], self.n_symbols) + (soft - soft.detach()))

@@ -20,7 +20,7 @@ class ReinforceTrainer(ReferentialTrainer):
 
         def sample(logits: Tensor) -> Tensor:
             policies.append(logits.log_softmax(1))
-            said.append(largest(self.perturbed(logits.detach())))
+            said.append(largest(self.perturbed(logits.detach(), batch.frozen[:, 0])))
             return one_hot(said[-1], self.n_symbols)
 
         self.speaker.speak(batch.weights[0], deal.targets, sample)
@@ -31,7 +31,9 @@ class ReinforceTrainer(ReferentialTrainer):
         cost = self.columns(tokens.cost(game, sent), batch)[:, 0]
         reward = expected = right.detach().exp() - cost
         if options.speaker_reward == "sampled" or options.listener_loss == "reinforce":
-            choices = torch.stack([largest(self.perturbed(part.detach())) for part in answering], dim=1)
+            choices = torch.stack(
+                [largest(self.perturbed(part.detach(), batch.frozen[:, 1])) for part in answering], dim=1
+            )
             reward = (choices == deal.answers).all(1).float() - cost
 
         # A token counts unless the message had ended before it.

@@ -53,10 +53,12 @@ class ReferentialTrainer(StackedTrainer):
         logits = self.listener.listen(batch.weights[1], heard, deal.candidates)
         return [part.log_softmax(1) for part in by_choice(self.game, logits)]
 
-    def perturbed(self, logits: Tensor) -> Tensor:
-        """Return `logits` with Gumbel noise, so that the largest is a sample."""
+    def perturbed(self, logits: Tensor, frozen: Array) -> Tensor:
+        """Return `logits` with Gumbel noise, so that the largest is a sample. Agents that are `frozen` play greedily."""
         draws = np.maximum(self.rng.random(logits.shape, np.float32), np.float32(1e-9))
-        return logits - self.tensor(np.log(-np.log(draws)))
+        noise = np.log(-np.log(draws))
+        noise[frozen] = 0
+        return logits - self.tensor(noise)
 
     def columns(self, rows: Array, batch: Batch) -> Tensor:
         """Turn the game's shape (n, width) or (n,) into (pairs, width, meetings)."""

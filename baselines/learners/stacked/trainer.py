@@ -36,6 +36,8 @@ class Batch(NamedTuple):
     populations: Array
     """Each pair's population, shape (pairs,)."""
     meetings: int
+    frozen: Array
+    """Which of the players have stopped learning, bool (pairs, 2)."""
 
 
 class StackedTrainer(Trainer):
@@ -141,12 +143,13 @@ class StackedTrainer(Trainer):
         populations = np.tile(np.arange(self.n_populations), len(nodes))
         nodes = nodes.reshape(-1, 2).astype(np.int64)
         agents, rows = nodes + self.config.roster.offsets, nodes * self.n_populations + populations[:, None]
-        rates = self._rates[agents] * (self.position < self._frozen_from[agents]) * self.rate_factor
+        frozen = self.position >= self._frozen_from[agents]
+        rates = self._rates[agents] * ~frozen * self.rate_factor
         stacks = self.stacks[0], self.stacks[-1]
         first, second = (stacks[side].take(rows[:, side]).requires_grad_(bool(rates[:, side].any())) for side in (0, 1))
 
         weights = stacks[0].network.split(first), stacks[1].network.split(second)
-        losses = self.loss(Batch(weights, agents, populations, count))
+        losses = self.loss(Batch(weights, agents, populations, count, frozen))
         self.latest["loss"] = losses.detach().mean()
         if losses.requires_grad:
             losses.sum().backward()

@@ -30,14 +30,14 @@ class GumbelTrainer(ReferentialTrainer):
         message, cost = torch.stack(one_hots, dim=1), torch.zeros((), device=self.device)
         if game.length_cost:
             message = _ended(message)
-            cost = game.length_cost * (1 - message[:, :, -1]).sum(1)
+            cost = self.cost_share * game.length_cost * (1 - message[:, :, -1]).sum(1)
 
         heard = self.transmit(sent)
         # Only a token that got through has a say in the choice.
         slope = (message - message.detach()) * self.columns(heard == sent, batch)[:, :, None]
         answering = self.listen(batch, one_hot(self.columns(heard, batch), self.n_symbols) + slope, deal)
         right = log_chance(answering, deal.answers)
-        self.latest["reward"] = (right.exp() - cost).detach().mean()
+        self.latest["success"] = right.detach().exp().mean()
         return (cost - right).mean(1)
 
 

@@ -22,6 +22,7 @@ LI_AND_BOWLING: Mapping[str, Any] = {
     "hidden_sizes": (100,),
     "batch_size": 100,
     "learning_rate": 0.001,
+    "samples": 1,
     "baseline": "none",
     "speaker_reward": "sampled",
     "listener_loss": "reinforce",
@@ -60,8 +61,9 @@ class NetworkOptions(StackedOptions):
 
     network: Any = option("lstm", "lstm, gru, transformer, mlp, or module:function for your own nn.Module.")
     hidden_sizes: tuple[int, ...] = option((64,), "Units in each hidden layer.", low=1, high=8192)
-    learning_rate: float = option(3e-3, "Adam's step size.", low=0, high=10)
+    learning_rate: float = option(2e-3, "Adam's step size.", low=0, high=10)
     batch_size: int = option(100, "Meetings of a speaker with a listener in one update.", low=1, high=10**5)
+    cost_warmup: int = option(1000, "Updates without length_cost, which then rises to full in as many more.", low=0)
 
     @override
     def check(self) -> None:
@@ -92,21 +94,27 @@ class NetworkOptions(StackedOptions):
 class ReinforceOptions(NetworkOptions):
     """REINFORCE."""
 
+    samples: int = option(5, "Meetings in a row with the same target and candidates.", low=1, high=10**5)
     speaker_reward: Literal["expected", "sampled"] = option(
         "expected", "The listener's chance of being right, or whether a choice drawn from it was."
     )
     baseline: Literal["standardized", "mean", "none"] = option(
-        "standardized", "Subtract a batch's mean reward and divide by its spread, only subtract, or do neither."
+        "standardized", "Subtract the samples' mean reward and divide by their spread, only subtract, or neither."
     )
     listener_loss: Literal["cross-entropy", "reinforce"] = option(
         "cross-entropy", "Whether the listener learns from the right answer, or from its reward alone."
     )
-    entropy_weight: float = option(0.1, "Weight of the speaker's entropy bonus.", low=0)
+    entropy_weight: float = option(0.3, "Weight of the speaker's entropy bonus.", low=0)
     listener_entropy_weight: float = option(0.0, "Weight of the listener's entropy bonus.", low=0)
 
     @override
     def check(self) -> None:
         super().check()
+        if self.batch_size % self.samples:
+            raise ValueError(
+                f"a batch of {self.batch_size} cannot be cut into groups of {self.samples} samples: "
+                "make batch_size a multiple of samples"
+            )
         if self.batch_size < 2 and self.baseline != "none":
             raise ValueError("a batch of one meeting is its own mean: use a batch_size of 2 or more, or baseline none")
 

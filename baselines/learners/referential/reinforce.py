@@ -1,5 +1,7 @@
 """REINFORCE. No gradient crosses the channel: the speaker learns from its reward alone."""
 
+import math
+
 import torch
 from torch import Tensor
 from typing_extensions import override
@@ -15,8 +17,9 @@ class ReinforceTrainer(ReferentialTrainer):
 
     @override
     def loss(self, batch: Batch) -> Tensor:
-        game, options, deal = self.game, self.options, self.deal(batch)
-        policies, said = [], []
+        game, options = self.game, self.options
+        samples = math.gcd(options.samples, batch.meetings)  # An event may cut a batch short.
+        deal, policies, said = self.deal(batch, samples), [], []
 
         def sample(logits: Tensor) -> Tensor:
             policies.append(logits.log_softmax(1))
@@ -28,7 +31,7 @@ class ReinforceTrainer(ReferentialTrainer):
         sent = as_rows(message)
         answering = self.listen(batch, one_hot(self.columns(self.transmit(sent), batch), self.n_symbols), deal)
         right = log_chance(answering, deal.answers)
-        cost = self.columns(tokens.cost(game, sent), batch)[:, 0]
+        cost = self.columns(self.cost_share * tokens.cost(game, sent), batch)[:, 0]
         reward = expected = right.detach().exp() - cost
         if options.speaker_reward == "sampled" or options.listener_loss == "reinforce":
             choices = torch.stack(
@@ -41,28 +44,30 @@ class ReinforceTrainer(ReferentialTrainer):
         counts = torch.cat([torch.ones_like(ended[:, :1]), ~ended[:, :-1]], dim=1).float()
         entropy = (counts * _entropy(policy)).sum(1)
         spoken = (counts * policy.gather(2, message[:, :, None])[:, :, 0]).sum(1)
-        gain = self._advantage(reward if options.speaker_reward == "sampled" else expected) * spoken
+        gain = self._advantage(reward if options.speaker_reward == "sampled" else expected, samples) * spoken
         gain = gain + options.entropy_weight * entropy
 
         if options.listener_loss == "reinforce":
-            gain = gain + self._advantage(reward) * log_chance(answering, choices)
+            gain = gain + self._advantage(reward, samples) * log_chance(answering, choices)
         else:
             gain = gain + right
         if options.listener_entropy_weight:
             gain = gain + options.listener_entropy_weight * sum(map(_entropy, answering))
-        self.latest |= {"reward": expected.mean(), "speaker_entropy": entropy.detach().mean()}
+        self.latest |= {"success": right.detach().exp().mean(), "speaker_entropy": entropy.detach().mean()}
         loss: Tensor = -gain.mean(1)
         return loss
 
-    def _advantage(self, rewards: Tensor) -> Tensor:
-        """Set rewards, shape (pairs, meetings), against the others of the same pair."""
+    def _advantage(self, rewards: Tensor, samples: int) -> Tensor:
+        """Set rewards, shape (pairs, meetings), against those of the same deal; with one sample, of the same pair."""
         if self.options.baseline == "none":
             return rewards
-        centred = rewards - rewards.mean(1, keepdim=True)
-        if self.options.baseline == "mean":
-            return centred
-        # At first all messages do almost equally well, and the entropy bonus would hold a population at chance.
-        return centred / (centred.square().mean(1, keepdim=True).sqrt() + 1e-6)
+        groups = rewards.unflatten(1, (-1, samples)) if samples > 1 else rewards[:, None]
+        centred = groups - groups.mean(2, keepdim=True)
+        if self.options.baseline == "standardized":
+            # A distinction that listeners barely make yet is then worth as much as one that they know well. Without
+            # this, a large population learns to name one attribute and stays there.
+            centred = centred / (centred.square().mean(2, keepdim=True).sqrt() + 1e-6)
+        return centred.flatten(1)
 
 
 def _entropy(log_chances: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from typing_extensions import override
 
 from baselines.learners.referential.columns import Shown
 from baselines.learners.referential.networks import Listener, Speaker
@@ -36,10 +37,25 @@ class ReferentialTrainer(StackedTrainer):
         self.speaker, self.listener = speaker, listener
         self.n_symbols, self._features = tokens.n_symbols(self.game), self.tensor(self.game.table.features)
 
-    def deal(self, batch: Batch) -> Deal:
-        """Draw each meeting's target and candidates."""
-        dealt = self.game.deal(self.rng, len(batch.agents) * batch.meetings)
-        targets, candidates, answers = (self.columns(dealt[name], batch) for name in ("target", "candidates", "answer"))
+    @property
+    def cost_share(self) -> float:
+        """How much of `length_cost` training feels. At the start, any would silence a speaker before it was understood."""
+        warmup = self.options.cost_warmup * self.pairs_per_update * self.meetings_per_pair
+        return float(np.clip(self.position / warmup - 1, 0, 1)) if warmup else 1.0
+
+    @override
+    def notes(self) -> list[str]:
+        if not self.game.length_cost or self.cost_share == 1:
+            return super().notes()
+        felt = f"The run ended with {self.cost_share:.0%} of length_cost in force: train longer, or lower cost_warmup."
+        return [*super().notes(), felt]
+
+    def deal(self, batch: Batch, repeats: int = 1) -> Deal:
+        """Draw targets and candidates, each for `repeats` meetings in a row."""
+        dealt = self.game.deal(self.rng, len(batch.agents) * batch.meetings // repeats)
+        targets, candidates, answers = (
+            self.columns(dealt[name].repeat(repeats, axis=0), batch) for name in ("target", "candidates", "answer")
+        )
         return Deal(Shown(self._features, targets[:, 0]), Shown(self._features, candidates), answers)
 
     def transmit(self, sent: Array) -> Array:

@@ -1,13 +1,13 @@
 """`Stack`: the weights of many agents in one table, and an Adam for each of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from baselines.learners.stacked.network import Network
+from baselines.learners.stacked.network import Network, Weights
 from netcomm_env.core.arrays import Array
 
 
@@ -21,12 +21,23 @@ class Stack:
         self._tables = {"weights": self.weights, "means": self.means, "squares": self.squares, "steps": self.steps}
         # PyTorch's fused Adam takes lists of tensors, so each row is made one, once.
         self._rows = [table.unbind() for table in self._tables.values()]
+        self._gradients = torch.empty(0, network.size, device=device)  # Kept, since fresh memory is slow to touch.
 
     def take(self, rows: Array) -> Tensor:
         """Return the weights in `rows`, shape (len(rows), size), to be read only."""
         if len(rows) == len(self.weights) and (rows == np.arange(len(rows))).all():
             return self.weights.detach()
         return self.weights.index_select(0, torch.as_tensor(rows, device=self.device))
+
+    def gradients(self, taken: Sequence[Weights]) -> Tensor:
+        """Return the gradients of equally large groups of rows, shape (rows, size). The next call overwrites them."""
+        count = len(next(iter(taken[0].values())))
+        if len(self._gradients) != count * len(taken):
+            self._gradients = self.weights.new_empty(count * len(taken), self.network.size)
+        for weights, rows in zip(taken, self._gradients.split_with_sizes([count] * len(taken)), strict=True):
+            parts = [torch.zeros_like(part) if part.grad is None else part.grad for part in weights.values()]
+            torch.cat([part.reshape(count, -1) for part in parts], dim=1, out=rows)
+        return self._gradients
 
     def step(self, rows: Array, gradients: Tensor, rates: Array) -> None:
         """Take one step of Adam in each distinct one of `rows`, on the sum of its `gradients`, which are used up.

@@ -75,6 +75,8 @@ class StackedTrainer(Trainer):
         self._rates = np.array([own_rates.get(number, self.options.learning_rate) for number in range(len(roster))])
         self._frozen_from = plan.run.frozen_from(roster, plan.rounds)
         self._pairs_drawn = self._unlearned = 0
+        # Once glibc has freed a block this large, it keeps smaller ones for the next update, with no page faults.
+        np.empty(30 * 2**20, np.uint8)
 
     # What a subclass gives.
 
@@ -146,19 +148,19 @@ class StackedTrainer(Trainer):
         frozen = self.position >= self._frozen_from[agents]
         rates = self._rates[agents] * ~frozen * self.rate_factor
         stacks = self.stacks[0], self.stacks[-1]
-        first, second = (stacks[side].take(rows[:, side]).requires_grad_(bool(rates[:, side].any())) for side in (0, 1))
+        weights = [stack.network.split(stack.take(rows[:, side])) for side, stack in enumerate(stacks)]
+        learning = [side for side in (0, 1) if rates[:, side].any()]
+        for part in (part for side in learning for part in weights[side].values()):
+            part.requires_grad_()
 
-        weights = stacks[0].network.split(first), stacks[1].network.split(second)
-        losses = self.loss(Batch(weights, agents, populations, count, frozen))
+        losses = self.loss(Batch((weights[0], weights[1]), agents, populations, count, frozen))
         self.latest["loss"] = losses.detach().mean()
         if losses.requires_grad:
             losses.sum().backward()
-        played = [(side, taken.grad) for side, taken in enumerate((first, second)) if taken.grad is not None]
-        if len(played) == 2 and len(self.stacks) == 1:  # An agent that had both roles still takes one step.
-            stacks[0].step(rows.T.ravel(), torch.cat([gradients for _, gradients in played]), rates.T.ravel())
-        else:
-            for side, gradients in played:
-                stacks[side].step(rows[:, side], gradients, rates[:, side])
+        for stack in self.stacks:  # An agent that had both roles still takes one step.
+            if sides := [side for side in learning if stacks[side] is stack]:
+                gradients = stack.gradients([weights[side] for side in sides])
+                stack.step(rows[:, sides].T.ravel(), gradients, rates[:, sides].T.ravel())
 
     def _rows_of(self, agent: int) -> slice:
         node = agent % self.config.n_agents

@@ -1,7 +1,7 @@
 """Tensors with a column for each input: shape (agents, width, n).
 
 In this layout a network's gates are whole blocks and a softmax runs across rows, which is several times quicker
-for small widths.
+for small widths. Tokens are whole numbers, shape (agents, n), or one-hot columns where they need a gradient.
 """
 
 from typing import NamedTuple
@@ -45,5 +45,7 @@ def linear(weights: Weights, name: str, columns: Tensor | None) -> Tensor:
 
 
 def one_hot(choices: Tensor, count: int) -> Tensor:
-    """Turn choices of shape (..., n) into float columns of shape (..., count, n)."""
+    """Turn choices of shape (..., n) into float columns of shape (..., count, n). Floats are that already."""
+    if choices.is_floating_point():
+        return choices
     return (choices[..., None, :] == torch.arange(count, device=choices.device)[:, None]).float()

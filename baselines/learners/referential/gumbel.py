@@ -16,7 +16,7 @@ class GumbelTrainer(ReferentialTrainer):
     @override
     def loss(self, batch: Batch) -> Tensor:
         game, deal = self.game, self.deal(batch)
-        said, one_hots = [], []
+        said, one_hots = list[Tensor](), list[Tensor]()
 
         def sample(logits: Tensor) -> Tensor:
             perturbed = self.perturbed(logits, batch.frozen[:, 0])

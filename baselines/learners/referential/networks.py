@@ -14,7 +14,7 @@ from baselines.learners.referential.readers import Memory, Reader
 from baselines.learners.stacked.network import MLP, Network, Part, Weights
 
 Choose = Callable[[Tensor], Tensor]
-"""From the logits of the next token, shape (agents, symbols, n), to the token, one-hot in the same shape."""
+"""From the logits of the next token, shape (agents, symbols, n), to the token."""
 
 _SMALL_TABLE = 256
 
@@ -32,7 +32,7 @@ class Listener(Network, ABC):
 
     @abstractmethod
     def listen(self, weights: Weights, heard: Tensor, candidates: Shown) -> Tensor:
-        """Return logits, shape (agents, outputs, n), given one-hot messages of shape (agents, length, symbols, n)."""
+        """Return logits, shape (agents, outputs, n), given messages with their tokens along the second axis."""
 
 
 class SequenceSpeaker(Speaker):
@@ -46,7 +46,7 @@ class SequenceSpeaker(Speaker):
     @override
     def speak(self, weights: Weights, targets: Shown, choose: Choose) -> None:
         features, places = targets.distinct()
-        output, memory = self.reader.begin(weights, linear(weights, "see", features))
+        output, memory = self.reader.begin(weights, features)
         token = choose(spread(linear(weights, "say", output), places))
         for _ in range(self.sizes.message_length - 1):
             output, memory = self.reader.step(weights, memory, token, places)
@@ -80,23 +80,20 @@ class EncodingListener(Listener):
 
     @abstractmethod
     def encode(self, weights: Weights, heard: Tensor) -> Tensor:
-        """Return shape (agents, units, n), given one-hot messages of shape (agents, length, symbols, n)."""
+        """Return shape (agents, units, n), given messages with their tokens along the second axis."""
 
     def encode_all(self, weights: Weights) -> Tensor:
         """Encode every possible message, in the order of the numbers that they spell."""
         messages = torch.tensor(list(itertools.product(range(self.sizes.n_symbols), repeat=self.sizes.message_length)))
         some = weights["answer.bias"]
-        return self.encode(
-            weights, one_hot(messages.T.to(some.device), self.sizes.n_symbols).expand(len(some), -1, -1, -1)
-        )
+        return self.encode(weights, messages.T.to(some.device).expand(len(some), -1, -1))
 
     @override
     def listen(self, weights: Weights, heard: Tensor, candidates: Shown) -> Tensor:
-        _, length, symbols, count = heard.shape
-        if symbols**length <= count and not heard.requires_grad:
-            digits = torch.arange(symbols, device=heard.device)
-            worth = torch.cat([digits * symbols**power for power in reversed(range(length))]).float()
-            encoded, places = self.encode_all(weights), (heard.flatten(1, 2) * worth[:, None]).sum(1).long()
+        length, symbols = self.sizes.message_length, self.sizes.n_symbols
+        if symbols**length <= heard.shape[-1] and not heard.is_floating_point():
+            worth = symbols ** torch.arange(length - 1, -1, -1, device=heard.device)
+            encoded, places = self.encode_all(weights), (heard * worth[:, None]).sum(1)
         else:
             encoded, places = self.encode(weights, heard), None
         if not self.sizes.n_candidates:
@@ -132,7 +129,7 @@ class SequenceListener(EncodingListener):
         memory: Memory = []
         for position in range(self.sizes.message_length):
             numbers = torch.arange(symbols ** (position + 1), device=some.device)
-            token = one_hot(numbers % symbols, symbols).expand(len(some), -1, -1)
+            token = (numbers % symbols).expand(len(some), -1)
             places = (numbers // symbols).expand(len(some), -1) if position else None
             output, memory = self.reader.step(weights, memory, token, places)
         return output
@@ -147,4 +144,4 @@ class MLPListener(EncodingListener):
 
     @override
     def encode(self, weights: Weights, heard: Tensor) -> Tensor:
-        return self.mlp(weights, heard.flatten(1, 2).mT).mT.relu()
+        return self.mlp(weights, one_hot(heard, self.sizes.n_symbols).flatten(1, 2).mT).mT.relu()

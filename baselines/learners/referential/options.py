@@ -85,7 +85,7 @@ class NetworkOptions(StackedOptions):
         sizes, units = Sizes.of(config.game, "listener", self.hidden_sizes), sum(self.hidden_sizes)
         length, message = sizes.message_length, sizes.message_length * sizes.n_symbols
         weights = units * (8 * max(self.hidden_sizes, default=0) + sizes.n_features + 4 * message)
-        per_token = units * (16 + 3 * length * (self.network == "transformer"))
+        per_token = units * (16 + 3 * length * int(self.network == "transformer"))
         meeting = length * per_token + 4 * message + (sizes.n_candidates + 1) * sizes.n_features
         return 2 * config.n_agents * self.populations * (32 * weights + 4 * self.batch_size * meeting)
 

@@ -1,5 +1,6 @@
 """A user's own `nn.Module`, as a speaker or a listener of the stacked trainer."""
 
+import inspect
 import warnings
 from collections.abc import Callable
 from functools import cached_property
@@ -27,6 +28,10 @@ class OwnNetwork(Network):
     def __init__(self, sizes: Sizes, factory: Callable[[Sizes], Any], device: torch.device) -> None:
         self.sizes, self._factory, self._device = sizes, factory, device
         self._name = f"the {sizes.role} from network {code_name(factory)}"
+        try:
+            inspect.signature(factory).bind(sizes)
+        except TypeError:
+            raise ValueError(f"network {code_name(factory)} must take one argument, the Sizes of a role") from None
         self.module = self._new_module(0).to(device)
         arrays = _arrays(self.module)
         self._fixed = {name for name, array in arrays.items() if not array.requires_grad}
@@ -52,6 +57,7 @@ class OwnNetwork(Network):
         )
         return torch.stack([self._call(own, *rows) for own, *rows in zip(each, *inputs, strict=True)])
 
+    @global_generators_kept()
     def check(self) -> None:
         """Refuse a module that would fail in training, or train on something other than what it seems to."""
         if {*map(id, self.module.parameters())} & {*map(id, self._new_module(1).parameters())}:
@@ -71,8 +77,7 @@ class OwnNetwork(Network):
     def _checked_call(self, *inputs: Tensor) -> Tensor:
         given, wanted = " and ".join(str(tuple(rows.shape)) for rows in inputs), (len(inputs[0]), self.sizes.n_outputs)
         try:
-            with global_generators_kept():
-                outputs = self.module(*inputs)
+            outputs = self.module(*inputs)
         except (RuntimeError, TypeError, ValueError, IndexError) as error:
             raise ValueError(
                 f"{self._name} must take two tensors, of shapes {given}, but it failed: {error}"
@@ -137,11 +142,12 @@ class OwnSpeaker(OwnNetwork, Speaker):
     def speak(self, weights: Weights, targets: Shown, choose: Choose) -> None:
         distinct, places = targets.distinct()
         blank = distinct.new_zeros(len(distinct), distinct.shape[2], 1, self.sizes.n_symbols)
-        said = [choose(spread(self.apply(weights, distinct.mT.contiguous(), blank).mT, places)).mT]
+        said = [choose(spread(self.apply(weights, distinct.mT.contiguous(), blank).mT, places))]
         features = targets.table[targets.rows]
         for _ in range(self.sizes.message_length - 1):
-            so_far = torch.stack([torch.zeros_like(said[0]), *said], dim=2)
-            said.append(choose(self.apply(weights, features, so_far).mT).mT)
+            so_far = one_hot(torch.stack(said, dim=1), self.sizes.n_symbols).permute(0, 3, 1, 2)
+            so_far = nn.functional.pad(so_far, (0, 0, 1, 0)).contiguous()
+            said.append(choose(self.apply(weights, features, so_far).mT))
 
 
 class OwnListener(OwnNetwork, Listener):
@@ -149,6 +155,5 @@ class OwnListener(OwnNetwork, Listener):
 
     @override
     def listen(self, weights: Weights, heard: Tensor, candidates: Shown) -> Tensor:
-        return self.apply(
-            weights, heard.permute(0, 3, 1, 2).contiguous(), candidates.table[candidates.rows.mT].contiguous()
-        ).mT
+        messages = one_hot(heard, self.sizes.n_symbols).permute(0, 3, 1, 2).contiguous()
+        return self.apply(weights, messages, candidates.table[candidates.rows.mT].contiguous()).mT

@@ -1,5 +1,7 @@
 """The agents of a run, which play greedily."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -7,7 +9,7 @@ from typing_extensions import override
 
 from baselines.agent import Seat
 from baselines.learners.referential import networks, readers
-from baselines.learners.referential.columns import Shown, one_hot
+from baselines.learners.referential.columns import Shown
 from baselines.learners.referential.options import NetworkOptions, Sizes
 from baselines.learners.referential.own import OwnListener, OwnNetwork, OwnSpeaker
 from baselines.learners.stacked.player import StackedPlayer, as_tensor
@@ -15,7 +17,11 @@ from baselines.torch_tools import checked_device
 from netcomm_env.core.arrays import Array
 from netcomm_env.games.referential import Referential
 
-_READERS = {"lstm": readers.LSTM, "gru": readers.GRU, "transformer": readers.Transformer}
+_READERS: dict[str, Callable[[Sizes], readers.Reader]] = {
+    "lstm": readers.LSTM,
+    "gru": readers.GRU,
+    "transformer": readers.Transformer,
+}
 _ROWS_AT_ONCE = 2048
 
 
@@ -61,7 +67,7 @@ class Player(StackedPlayer):
 
         def likeliest(logits: Tensor) -> Tensor:
             said.append(logits.argmax(1))
-            return one_hot(said[-1], logits.shape[1])
+            return said[-1]
 
         assert isinstance(self.network, networks.Speaker)
         self.network.speak(

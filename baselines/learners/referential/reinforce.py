@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 from typing_extensions import override
 
-from baselines.learners.referential.columns import one_hot
 from baselines.learners.referential.trainer import ReferentialTrainer, as_rows, largest, log_chance
 from baselines.learners.stacked.trainer import Batch
 from netcomm_env.core import tokens
@@ -24,12 +23,12 @@ class ReinforceTrainer(ReferentialTrainer):
         def sample(logits: Tensor) -> Tensor:
             policies.append(logits.log_softmax(1))
             said.append(largest(self.perturbed(logits.detach(), batch.frozen[:, 0])))
-            return one_hot(said[-1], self.n_symbols)
+            return said[-1]
 
         self.speaker.speak(batch.weights[0], deal.targets, sample)
         policy, message = torch.stack(policies, dim=1), torch.stack(said, dim=1)
         sent = as_rows(message)
-        answering = self.listen(batch, one_hot(self.columns(self.transmit(sent), batch), self.n_symbols), deal)
+        answering = self.listen(batch, self.columns(self.transmit(sent), batch), deal)
         right = log_chance(answering, deal.answers)
         cost = self.columns(self.cost_share * tokens.cost(game, sent), batch)[:, 0]
         reward = expected = right.detach().exp() - cost

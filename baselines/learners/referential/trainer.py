@@ -39,7 +39,7 @@ class ReferentialTrainer(StackedTrainer):
 
     @property
     def cost_share(self) -> float:
-        """How much of `length_cost` training feels. At the start, any would silence a speaker before it was understood."""
+        """How much of `length_cost` training feels. At first, any would silence a speaker not yet understood."""
         warmup = self.options.cost_warmup * self.pairs_per_update * self.meetings_per_pair
         return float(np.clip(self.position / warmup - 1, 0, 1)) if warmup else 1.0
 
@@ -70,7 +70,7 @@ class ReferentialTrainer(StackedTrainer):
         return [part.log_softmax(1) for part in by_choice(self.game, logits)]
 
     def perturbed(self, logits: Tensor, frozen: Array) -> Tensor:
-        """Return `logits` with Gumbel noise, so that the largest is a sample. Agents that are `frozen` play greedily."""
+        """Return `logits` with Gumbel noise, so that the largest is a sample. `frozen` agents play greedily."""
         draws = np.maximum(self.rng.random(logits.shape, np.float32), np.float32(1e-9))
         noise = np.log(-np.log(draws))
         noise[frozen] = 0

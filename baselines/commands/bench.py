@@ -17,6 +17,7 @@ BENCHMARKS = {
     "scale": "training:scale",
     "sweeps": "sweeps:sweeps",
     "pattern": "pattern:vector",
+    "referential": "referential:stacked",
     "fitting": "gp:fitting",
 }
 

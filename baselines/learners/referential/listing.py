@@ -19,7 +19,7 @@ def _check(config: Config[Referential], chosen: options.NetworkOptions) -> None:
 _learner = partial(
     Learner,
     agent=f"{_HOME}.players:Player",
-    rounds=4_000_000,
+    rounds=3_000_000,
     abilities=Ability.SINGLE_AGENTS | Ability.WARM_START | Ability.LONGER_RUNS,
     games=[Referential],
     check=_check,

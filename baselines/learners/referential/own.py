@@ -1,6 +1,7 @@
 """A user's own `nn.Module`, as a speaker or a listener of the stacked trainer."""
 
 import inspect
+import random
 import warnings
 from collections.abc import Callable
 from functools import cached_property
@@ -60,7 +61,8 @@ class OwnNetwork(Network):
     @global_generators_kept()
     def check(self) -> None:
         """Refuse a module that would fail in training, or train on something other than what it seems to."""
-        if {*map(id, self.module.parameters())} & {*map(id, self._new_module(1).parameters())}:
+        other = self._new_module(1).to(self._device)
+        if {*map(id, self.module.parameters())} & {*map(id, other.parameters())}:
             raise ValueError(f"{self._name} has the same layers at each call: make new ones, so agents share nothing")
         for inputs in self._examples():
             outputs = self._checked_call(*inputs)
@@ -73,6 +75,14 @@ class OwnNetwork(Network):
                     f"{self._name} gives a row other logits in another call, so its greedy play would not be its "
                     "own: set dropout to 0, use LayerNorm for BatchNorm, and give recurrent layers batch_first=True"
                 )
+            if not torch.allclose(outputs, self._call(_arrays(self.module), *inputs, form=other), 1e-3, 1e-4):
+                raise ValueError(
+                    f"{self._name} has random values outside its weights, which all agents would share: "
+                    "make each a parameter, or a float32 buffer with register_buffer"
+                )
+        rng = np.random.default_rng(0)
+        if np.array_equal(self.first_weights(rng), self.first_weights(rng)):
+            warnings.warn(f"{self._name} always starts the same, which may itself give a shared language", stacklevel=1)
 
     def _checked_call(self, *inputs: Tensor) -> Tensor:
         given, wanted = " and ".join(str(tuple(rows.shape)) for rows in inputs), (len(inputs[0]), self.sizes.n_outputs)
@@ -112,13 +122,15 @@ class OwnNetwork(Network):
             return False
         return True
 
-    def _call(self, weights: Weights, *inputs: Tensor) -> Tensor:
-        outputs: Tensor = torch.func.functional_call(self.module, weights, inputs)
+    def _call(self, weights: Weights, *inputs: Tensor, form: nn.Module | None = None) -> Tensor:
+        outputs: Tensor = torch.func.functional_call(self.module if form is None else form, weights, inputs)
         return outputs
 
     def _new_module(self, seed: int) -> nn.Module:
         with global_generators_kept():
             torch.default_generator.manual_seed(seed)
+            random.seed(seed)
+            np.random.seed(seed % 2**32)  # noqa: NPY002
             module = self._factory(self.sizes)
         if not isinstance(module, nn.Module):
             raise ValueError(f"{self._name} must be a torch.nn.Module, not a {type(module).__name__}")

@@ -56,6 +56,14 @@ class ReinforceTrainer(ReferentialTrainer):
         loss: Tensor = -gain.mean(1)
         return loss
 
+    @override
+    def notes(self) -> list[str]:
+        weighs_more = (
+            "With baseline standardized, a short message is favoured more than length_cost alone would warrant. "
+            "To study the trade between length and success, use baseline mean."
+        )
+        return super().notes() + [weighs_more] * (self.game.length_cost > 0 and self.options.baseline == "standardized")
+
     def _advantage(self, rewards: Tensor, samples: int) -> Tensor:
         """Set rewards, shape (pairs, meetings), against those of the same deal; with one sample, of the same pair."""
         if self.options.baseline == "none":

@@ -27,6 +27,8 @@ STUDIES: dict[str, "Study | str"] = {
     "contact": "populations:CONTACT",
     "tipping": "populations:TIPPING",
     "scale": "populations:SCALE",
+    "teaching": "referential_teaching:TEACHING",
+    "societies": "referential_societies:SOCIETIES",
 }
 
 

@@ -97,7 +97,7 @@ def societies_report(sweep: Sweep, options: SocietyOptions) -> Report:
         plot_means(axes, series, "nodes", words(name.removeprefix("positional_")), legend=axes is cells[0])
         axes.set_xscale("log", base=2)
         axes.set_xticks(sorted(set(table.nodes)), map(str, sorted(set(table.nodes))))
-        axes.yaxis.label.set_size(9)
+        axes.yaxis.label.set_fontsize(9)
     report.figure("outcomes", figure, "At the end. One node is the pair.")
     _add_curves(report, sweep)
     return report

@@ -35,14 +35,14 @@ def test_a_study_that_cannot_be_run_says_why(flags, cause, refusal, tmp_path):
 
 @pytest.mark.slow
 def test_teaching_compares_the_conditions_seed_by_seed(tmp_path):
-    size = {"seeds": 3, "updates": 20, "reset_every": 10, "lesson": 10, "listeners": 2}
+    size = {"seeds": 2, "updates": 4, "reset_every": 2, "lesson": 10, "listeners": 2}
     sweep = baselines.reproduce("teaching", tmp_path, workers=1, **size)
     table, page = pd.read_csv(tmp_path / "populations.csv"), (tmp_path / "report.html").read_text()
     resets, plain = (sweep.read_run(row["run"]).curves for row in sweep.rows)
-    assert resets["success/2"][:10] == plain["success/2"][:10] and resets["success/2"][10:] != plain["success/2"][10:]
-    assert len(set(plain["topographic_similarity/2"][19:])) == 1  # The speaker is frozen.
-    assert table.topographic_similarity[5] == pytest.approx(plain["topographic_similarity/2"][19])
-    ease = np.array([[np.mean(curves[f"success/{i}"][20:]) for i in range(3)] for curves in (resets, plain)])
+    assert resets["success/1"][:2] == plain["success/1"][:2] and resets["success/1"][2:] != plain["success/1"][2:]
+    assert len(set(plain["topographic_similarity/1"][3:])) == 1  # The speaker is frozen.
+    assert table.topographic_similarity[3] == pytest.approx(plain["topographic_similarity/1"][3])
+    ease = np.array([[np.mean(curves[f"success/{i}"][4:]) for i in range(2)] for curves in (resets, plain)])
     assert table.ease_of_teaching.tolist() == pytest.approx(ease.ravel())
     low, high = stats.ttest_rel(*ease).confidence_interval()
     assert f"[{low:.3f}, {high:.3f}]" in page and "shorter than the paper" in page

@@ -49,7 +49,13 @@ def test_a_stored_checkpoint_resumes(stored, name, id):
     before = baselines.read_run(stored / name)
     for file in ("summary.json", "curves.json", "weights.safetensors"):
         (stored / name / file).unlink()
-    after = baselines.train(id, out=stored / name, resume=True, keep=["log"])
+    if (name, before.config["format_version"]) == ("pattern", 1):  # Its learner has had another trainer since.
+        with pytest.warns(UserWarning, match="earlier release.*starts again"):
+            after = baselines.train(id, out=stored / name, resume=True, keep=["log"])
+        options = {key: value for key, value in before.config["settings"].items() if value is not None}
+        before = baselines.train(id, "gumbel", **options)
+    else:
+        after = baselines.train(id, out=stored / name, resume=True, keep=["log"])
     np.testing.assert_equal(after.curves["reward"], before.curves["reward"])
     assert after.metrics["reward"] == pytest.approx(before.metrics["reward"], abs=1e-4)
 

@@ -61,10 +61,14 @@ class Checkpoints:
     def restore(self) -> tuple[Curves, float]:
         """Move a new trainer to the checkpoint, if there is a sound one. Return the curves and seconds so far."""
         trainer = self._trainer
+        trains_as_released = getattr(trainer.plan.options, "trains_as_released", True)
+        is_outdated = self._config["format_version"] == 1 and not trains_as_released
         if not self._path.exists():
-            return {}, 0.0
+            return self._start_anew() if is_outdated else ({}, 0.0)
         try:
             progress, state = self._read()
+            if is_outdated and "run" not in progress:  # One with it was written since the new start.
+                return self._start_anew()
             if trainer.log is not None:
                 self._refill(trainer.log, progress)
         except (DamagedFile, FileNotFoundError) as error:
@@ -81,6 +85,14 @@ class Checkpoints:
                 raise
             raise DamagedFile(f"{self._path} does not fit this run ({error}): delete it to start again") from error
         return progress["curves"], progress["seconds"]
+
+    def _start_anew(self) -> tuple[Curves, float]:
+        warnings.warn(
+            f"{self._folder} began under an earlier release, whose {self._config['algo']} had another trainer: "
+            "the run starts again with the same options, and may end differently",
+            stacklevel=1,
+        )
+        return {}, 0.0
 
     def _read(self) -> tuple[dict[str, Any], dict[str, Array]]:
         arrays = read_arrays(self._path)

@@ -1,11 +1,12 @@
 """REINFORCE for both players. It needs nothing of the reward but its value."""
 
 import numpy as np
+import torch
 from torch import Tensor
 from typing_extensions import override
 
-from baselines.learners.pattern.pair import PairTrainer, Player, numpy, squashed
-from pattern_env import rules
+from baselines.learners.pattern.pair import PairTrainer, as_rows, squashed
+from baselines.learners.stacked.trainer import Batch
 
 
 class ReinforceTrainer(PairTrainer):
@@ -16,24 +17,23 @@ class ReinforceTrainer(PairTrainer):
     """
 
     @override
-    def loss(self, describer: Player, drawer: Player, count: int) -> Tensor:
+    def loss(self, batch: Batch) -> Tensor:
         samples, spread = self.options.samples, self.options.dot_noise
-        indices, views = self.deal(max(1, count // (2 * samples)))
-        log_chances = describer(views).log_softmax(2).repeat_interleave(samples, dim=0)
-        sampled = (log_chances + self.gumbel_noise(log_chances)).argmax(2)
-        tokens, indices = numpy(sampled), np.repeat(indices, samples)
+        indices = self.deal(batch)
+        log_chances = self.describe(batch, indices).log_softmax(2)
+        # A token is the first whose running chance passes a uniform draw: shape (pairs, tokens, samples, patterns).
+        running = log_chances.detach().exp().cumsum(2)[:, :, :-1, None]
+        draws = self.rng.random((*log_chances.shape[:2], 1, samples, indices.shape[1]), np.float32)
+        sampled = (running <= self.tensor(draws)).sum(2)
+        tokens = as_rows(sampled)
 
-        means = squashed(drawer(rules.one_hot(self.rules, self.transmit(tokens))))
-        noise = self.rng.standard_normal(means.shape, np.float32)
-        up, down = (
-            self.training.scorer.even(indices, np.clip(numpy(means) + side * noise, 0, 1)) for side in (spread, -spread)
-        )
-        drawer_gain = (self.tensor((up - down)[:, None] * noise / (2 * spread)) * means).sum(1)
+        means = squashed(self.draw(batch, self.transmit(tokens))).unflatten(2, (samples, -1))
+        noise = self.tensor(self.rng.standard_normal(means.shape, np.float32))
+        drawings = means.detach()[:, :, None] + spread * torch.stack([noise, -noise], dim=2)
+        up, down = self.scores(indices, drawings.clamp_(0, 1)).unbind(1)
+        drawer_gain = (up - down) / (2 * spread) * (noise * means).sum(1)
 
-        rewards = ((up + down) / 2 - self.cost_share * rules.cost(self.rules, tokens)).reshape(-1, samples)
-        advantages = self.tensor((rewards - rewards.mean(axis=1, keepdims=True)).ravel())
-        describer_gain = advantages * log_chances.gather(2, sampled[..., None]).sum((1, 2))
-        entropy = -(log_chances.exp() * log_chances).sum((1, 2))
-        bonus: float = self.options.entropy_weight * (1 - self.progress)
-        loss: Tensor = -(describer_gain + drawer_gain + bonus * entropy).mean()
+        rewards = (up + down) / 2 - self.costs(tokens, up.shape)
+        describer_gain = (rewards - rewards.mean(1, keepdim=True)) * log_chances.gather(2, sampled).sum(1)
+        loss: Tensor = -(describer_gain + drawer_gain).mean((1, 2)) - self.entropy_bonus(log_chances)
         return loss

@@ -26,12 +26,14 @@ CHANGES = {
 CASES = {
     "fused, changing": ("ring-v0", "dqn", {"rounds": 200, "window": 20, **CHANGES}),
     "torch, changing": ("ring-v0", "dqn", {"rounds": 200, "window": 20, "engine": "torch", **CHANGES}),
-    "population": ("pattern-ring-v0", "gumbel", {"rounds": 3000, "n_agents": 3, **FEW_PATTERNS}),
+    "population": ("pattern-ring-v0", "gumbel", {"rounds": 3000, "n_agents": 3, "batch_size": 64, **FEW_PATTERNS}),
     "fused": ("random-v0", "dqn", {"rounds": 5000, "supervision": 0.3, "message_noise": 0.1}),
     "torch": ("ring-v0", "dqn-two-head", {"rounds": 200, "engine": "torch", "supervision": 0.3, "window": 20}),
     "tabular": ("ring-v0", "tabular-q", {"rounds": 500, "window": 20}),
-    "restarted": ("ring-v0", "batched-dqn", {"rounds": 50, "window": 5}),
-    "pattern": ("pattern-v0", "reinforce", {"rounds": 3000, **FEW_PATTERNS}),
+    "batched, changing": ("ring-v0", "batched-dqn", {"rounds": 200, "window": 20, "populations": 2, **CHANGES}),
+    "restarted": ("ring-v0", "sb3-dqn", {"rounds": 50, "window": 5, "n_agents": 3, "batch_size": 4}),
+    "pattern": ("pattern-v0", "reinforce", {"rounds": 3000, "batch_size": 256, **FEW_PATTERNS}),
+    "branching": ("pattern-v0", "dqn", {"rounds": 3000, "batch_size": 100, **FEW_PATTERNS}),
 }
 
 

@@ -1,11 +1,9 @@
 """Many populations of independent DQNs at once: the starting point for larger networks.
 
-Every agent of every population has a row in one table of weights. A turn gathers the rows of the
-agents at play, so the work of a round grows with the number of populations, not of agents.
+An update is one round in every population, so its work grows with the number of populations, not of agents.
 """
 
-import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
@@ -13,174 +11,159 @@ import torch
 from torch import Tensor
 from typing_extensions import override
 
-from baselines.agent import PlayOnly, Seat, agent_generator
+from baselines.agent import Seat, grouped, prefixed
 from baselines.learners.coordination.options import BatchedDQNOptions, joint_layers
 from baselines.learners.coordination.weights import glorot_weights
+from baselines.learners.stacked.network import MLP, Weights
+from baselines.learners.stacked.player import StackedPlayer, as_tensor
+from baselines.learners.stacked.trainer import Batch, StackedTrainer
 from baselines.runs.plan import Plan
-from baselines.runs.trainer import Trainer
-from baselines.torch_tools import checked_device
-from netcomm_env import FrozenAgents, History
-from netcomm_env.core import streams
+from netcomm_env import FrozenAgents
 from netcomm_env.core.arrays import Array
-from netcomm_env.games.coordination.rules import ROUND
 from netcomm_env.simulation import Simulation
 
-_BETAS, _ADAM_EPSILON = (0.9, 0.999), 1e-8
+
+class QNetwork(MLP):
+    """A value for each (message, action). It starts as the paper's networks do."""
+
+    @override
+    def first_weights(self, rng: np.random.Generator) -> Array:
+        return np.concatenate([array.ravel() for array in glorot_weights(self.sizes, rng).values()])
+
+    def best(self, weights: Weights, observations: Tensor) -> Array:
+        """Return the greedy choices, shape (agents, n), for each agent's own observations, (agents, n, inputs)."""
+        with torch.no_grad():
+            return self(weights, observations).argmax(2).cpu().numpy()
 
 
-def q_values(weights: Tensor, observations: Tensor, sizes: Sequence[int]) -> Tensor:
-    """Apply flat networks, shape (networks, length), to their own batches, shape (networks, batch, inputs)."""
-    layers = list(itertools.pairwise(sizes))
-    parts = iter(weights.split([n for inputs, outputs in layers for n in (outputs * inputs, outputs)], dim=1))
-    values = observations
-    for depth, (inputs, outputs) in enumerate(layers):
-        matrix, bias = next(parts).view(-1, outputs, inputs), next(parts)[:, None]
-        values = torch.baddbmm(bias, values.relu() if depth else values, matrix.transpose(1, 2))
-    return values
+class BatchedPlayer(StackedPlayer):
+    """One seat's networks. It plays that of the population numbered `population`."""
+
+    network: QNetwork
+
+    def __init__(self, seat: Seat, options: BatchedDQNOptions) -> None:
+        super().__init__(QNetwork(joint_layers(seat.config, options.hidden_sizes)), options)
+
+    @override
+    def act_batch(self, observations: Array) -> Array:
+        inputs = as_tensor(np.asarray(observations, np.float32), self.device)
+        return np.asarray(self.network.best(self.weights, inputs[None])[0])
+
+    @override
+    def act(self, observation: Array) -> int:
+        return int(super().act(observation))
+
+    @override
+    def state(self) -> dict[str, Array]:
+        """Return the weights as one table, shape (populations, size)."""
+        return {"weights": self.rows.cpu().numpy().copy()}
+
+    @override
+    def restore(self, state: Mapping[str, Array]) -> None:
+        if state["weights"].shape != self.rows.shape:
+            raise ValueError(
+                f"the saved weights have shape {state['weights'].shape}, and these agents {tuple(self.rows.shape)}: "
+                "give the same sizes and populations as in that run"
+            )
+        self.rows.copy_(torch.tensor(state["weights"]))
 
 
-class BatchedDQNTrainer(Trainer):
-    """Metrics are means over populations. Population i plays the game of `seed * populations + i`."""
+class BatchedDQNTrainer(StackedTrainer):
+    """After each round, both players take a step on their memories of (observation, choice, reward)."""
 
     trains_many = True
+    pairs_per_update = meetings_per_pair = 1
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
-        self.options: BatchedDQNOptions = plan.options
-        count, n_agents = self.options.populations, self.config.n_agents
-        self.device = checked_device(self.options.device)
-        self.simulation = Simulation(self.config, count)
-        first = plan.seed * count  # So that runs with different seeds share no game.
-        self.simulation.reset(first)
-        self.logs = np.empty((plan.rounds, count), ROUND)
-        self.log = self.logs[:, 0]
-        self.rng = streams.generator(plan.seed, streams.Stream.LEARNERS)
-        self.sizes = joint_layers(self.config, self.options.hidden_sizes)
-
-        generators = (agent_generator(first + game, agent) for game in range(count) for agent in range(n_agents))
-        self.table = self._tensor(np.stack([self._first_weights(rng) for rng in generators]))
-        self.moments = torch.zeros(2, *self.table.shape, device=self.device)
-        self.memory = torch.zeros(len(self.table), self.options.memory, self.sizes[0] + 2, device=self.device)
-        self.stored = np.zeros(len(self.table), np.int64)
-        self.epsilon = np.full(len(self.table), self.options.epsilon_start)
-        self.loss = torch.zeros(())
+        network = self.stacks[0].network
+        assert isinstance(network, QNetwork)
+        self.network, seats = network, (self.config.n_agents, self.n_populations)
+        self.memory = np.zeros((*seats, self.options.memory, network.sizes[0] + 2), np.float32)
+        self.stored = np.zeros(seats, np.int64)
+        self.epsilon = np.full(seats, self.options.epsilon_start)
 
     @override
-    def advance(self, until: int) -> None:
-        for index in range(self.position, until):
-            self.logs[index], rows, experiences = self.play_round(self.simulation, explore=True)
-            self._update(rows, experiences)
-        self.position = until
+    def loss(self, batch: Batch) -> Tensor:
+        simulation, rounds, played = self.simulation, self.simulation.rounds, []
+        for weights, agents in zip(batch.weights, batch.agents.T, strict=True):
+            observations = simulation.observations()
+            choices = self.network.best(weights, self.tensor(observations)[:, None])[:, 0]
+            exploring = self.rng.random(len(choices)) < self.epsilon[agents, batch.populations]
+            choices = np.where(exploring, self.rng.integers(self.network.sizes[-1], size=len(choices)), choices)
+            simulation.step(choices)
+            played.append(np.column_stack([observations, rounds.actions[-1]]))  # A committed agent's follow its code.
+        self.logs[self.position] = simulation.game.record(rounds)
+        experiences = np.concatenate([played, rounds.rewards[..., None]], axis=2)
+        self._remember(batch, experiences)
+        return self._error(batch, 0) + self._error(batch, 1)
+
+    def _remember(self, batch: Batch, experiences: Array) -> None:
+        """Store `experiences`, shape (roles, populations, inputs + 2), and lower ε. A frozen agent stays as it is."""
+        options, learning = self.options, ~batch.frozen.T
+        seats = batch.agents.T[learning], batch.populations[learning.nonzero()[1]]
+        self.memory[*seats, self.stored[seats] % options.memory] = experiences[learning]
+        self.stored[seats] += 1
+        self.epsilon[seats] *= np.where(self.epsilon[seats] > options.epsilon_floor, options.epsilon_decay, 1)
+
+    def _error(self, batch: Batch, side: int) -> Tensor:
+        """Return the squared error of one role's players on their memories, shape (populations,)."""
+        seats = batch.agents[:, side], batch.populations
+        memory = self.tensor(self.memory[seats])
+        chosen = self.network(batch.weights[side], memory[..., :-2]).gather(2, memory[..., -2:-1].long())[..., 0]
+        filled = self.tensor(np.arange(self.options.memory) < self.stored[seats][:, None])
+        return ((chosen - memory[..., -1]).square() * filled).mean(1)
 
     @override
-    def histories(self) -> list[History]:
-        logs = enumerate(self.logs[: self.position].T)
-        return [History.of(self.simulation, log, copy)._replace(seed=self.plan.seed) for copy, log in logs]
+    def welcome(self, agent: int) -> None:
+        super().welcome(agent)
+        self.memory[agent], self.stored[agent], self.epsilon[agent] = 0, 0, self.options.epsilon_start
 
     @override
     @contextmanager
     def frozen(self, calls: float, *, final: bool) -> Iterator[list[FrozenAgents]]:
         played: list[Array] = []
-        yield [_FrozenPopulation(self, calls, copy, played) for copy in range(self.options.populations)]
+        yield [_FrozenPopulation(self, calls, copy, played) for copy in range(self.n_populations)]
+
+    def play_greedily(self, simulation: Simulation) -> Array:
+        """Play a round in every population with no exploration, and return its log: shape (populations,)."""
+        rounds = simulation.rounds
+        for agents in rounds.players.T:
+            rows = agents * self.n_populations + np.arange(self.n_populations)
+            weights = self.network.split(self.stacks[0].take(rows))
+            simulation.step(self.network.best(weights, self.tensor(simulation.observations())[:, None])[:, 0])
+        return simulation.game.record(rounds)
 
     @override
     def diagnostics(self) -> dict[str, float]:
-        return {"loss": float(self.loss), "epsilon": float(self.epsilon.mean())}
+        return super().diagnostics() | {"epsilon": float(self.epsilon.mean())}
 
     @override
-    def notes(self) -> list[str]:
-        count = self.options.populations
-        return [f"Metrics are means over {count} populations. The log, graph and pictures are the first one's."]
+    def snapshot(self) -> dict[str, Array]:
+        return super().snapshot() | prefixed("replay", {name: table.copy() for name, table in self._tables.items()})
 
     @override
-    def weights(self) -> dict[str, Array]:
-        by_agent = self.table.cpu().numpy().reshape(self.options.populations, self.config.n_agents, -1).swapaxes(0, 1)
-        return {f"{name}/weights": rows for name, rows in zip(self.config.roster.names, by_agent, strict=True)}
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        super().restore(snapshot)
+        for name, saved in grouped(snapshot)["replay"].items():
+            self._tables[name][...] = saved
 
-    @override
-    def start_from(self, states: Mapping[str, Mapping[str, Array]]) -> None:
-        by_population = np.stack([states[name]["weights"] for name in self.config.roster.names], axis=1)
-        self.table = self._tensor(by_population.reshape(self.table.shape))
-
-    def play_round(self, simulation: Simulation, *, explore: bool) -> tuple[Array, Array, Array]:
-        """Return a round's log, the speakers' rows then the listeners', and their (observation, choice, reward)."""
-        rounds, experiences = simulation.rounds, []
-        for rows in rounds.seats.T:
-            observations = simulation.observations()
-            values = q_values(self.table[self._tensor(rows)], self._tensor(observations)[:, None], self.sizes)
-            choices = values[:, 0].argmax(1).cpu().numpy()
-            if explore:
-                exploring = self.rng.random(len(choices)) < self.epsilon[rows]
-                choices = np.where(exploring, self.rng.integers(self.sizes[-1], size=len(choices)), choices)
-            experiences.append(np.column_stack([observations, choices]))
-            simulation.step(choices)
-        table = np.column_stack([np.concatenate(experiences), rounds.rewards.ravel()]).astype(np.float32)
-        return simulation.game.record(rounds), rounds.seats.T.ravel(), table
-
-    def _update(self, rows: Array, experiences: Array) -> None:
-        """Store one experience for each of `rows`, and take one step on each one's memory."""
-        options, index = self.options, self._tensor(rows)
-        self.memory[index, self._tensor(self.stored[rows] % options.memory)] = self._tensor(experiences)
-        self.stored[rows] += 1
-        self.epsilon[rows] *= np.where(self.epsilon[rows] > options.epsilon_floor, options.epsilon_decay, 1)
-        steps = self._tensor(self.stored[rows])[:, None]
-
-        batch, weights = self.memory[index], self.table[index].requires_grad_()
-        chosen = q_values(weights, batch[..., :-2], self.sizes).gather(2, batch[..., -2:-1].long())[..., 0]
-        filled = torch.arange(options.memory, device=self.device) < steps
-        losses = ((chosen - batch[..., -1]) ** 2 * filled).mean(1)
-        (gradient,), self.loss = torch.autograd.grad(losses.sum(), weights), losses.detach().mean()
-
-        # Adam by hand: PyTorch's would also move the agents that did not play, and has one step count for all.
-        mean = self.moments[0, index].lerp_(gradient, 1 - _BETAS[0])
-        square = self.moments[1, index].lerp_(gradient.square(), 1 - _BETAS[1])
-        self.moments[0, index] = torch.nn.functional.hardshrink(mean, 1e-30)  # Subnormal floats are slow.
-        self.moments[1, index] = square.clamp_(min=1e-30)
-        scale = (square / (1 - _BETAS[1] ** steps)).sqrt_().add_(_ADAM_EPSILON).mul_(1 - _BETAS[0] ** steps)
-        self.table[index] = weights.detach().addcdiv_(mean, scale, value=-options.learning_rate)
-
-    def _first_weights(self, rng: np.random.Generator) -> Array:
-        return np.concatenate([array.ravel() for array in glorot_weights(self.sizes, rng).values()])
-
-    def _tensor(self, array: Array) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+    @property
+    def _tables(self) -> dict[str, Array]:
+        return {"memory": self.memory, "stored": self.stored, "epsilon": self.epsilon}
 
 
 class _FrozenPopulation(FrozenAgents):
-    """One of the populations. They all play on together, into the list `played` that they share."""
+    """One of the populations. They all play on together, which is far faster, into the list `played` of them all."""
 
     def __init__(self, trainer: BatchedDQNTrainer, calls: float, copy: int, played: list[Array]) -> None:
-        super().__init__(trainer.simulation, None, calls=calls, copy=copy)
+        players = {name: player.in_population(copy) for name, player in trainer.agents.items()}
+        super().__init__(trainer.simulation, players, calls=calls, copy=copy)
         self._trainer, self._played = trainer, played
-
-    @override
-    def choose(self, agent: int, side: int, observations: Array) -> Array:
-        weights = self._trainer.table[self.copy * self.config.n_agents + agent]
-        values = q_values(weights[None], weights.new_tensor(observations)[None], self._trainer.sizes)
-        return values[0].argmax(1).cpu().numpy()
 
     @override
     def play_on(self, count: int) -> Array:
         if not self._played:
             simulation = self.simulation.fork()
-            self._played.append(
-                np.array([self._trainer.play_round(simulation, explore=False)[0] for _ in range(count)])
-            )
+            self._played.append(np.array([self._trainer.play_greedily(simulation) for _ in range(count)]))
         return self._played[0][:, self.copy]
-
-
-class BatchedPlayer(PlayOnly):
-    """One seat's trained networks. It plays that of the population numbered `population`."""
-
-    def __init__(self, seat: Seat, options: BatchedDQNOptions) -> None:
-        self.sizes = joint_layers(seat.config, options.hidden_sizes)
-        self.population = 0
-
-    @override
-    def act(self, observation: Array) -> int:
-        inputs = torch.as_tensor(observation, dtype=torch.float32)[None, None]
-        return int(q_values(self.weights[self.population][None], inputs, self.sizes).argmax())
-
-    @override
-    def restore(self, state: Mapping[str, Array]) -> None:
-        self.weights = torch.tensor(state["weights"])

@@ -12,9 +12,7 @@ from netcomm_env.games.coordination import Coordination
 
 _HOME = "baselines.learners.coordination"
 _learner = partial(Learner, games=[Coordination])
-_all_alike = partial(
-    _learner, abilities=Ability.WARM_START | Ability.LONGER_RUNS, uses_torch=True, takes_one_seat=False
-)
+_all_seats = partial(_learner, uses_torch=True, takes_one_seat=False)
 
 
 def _check_compiler(*_: object) -> None:
@@ -41,12 +39,13 @@ LEARNERS = {
     "dqn": _dqn("The DQN behind the paper's figures.", options.DQNOptions, "DQN"),
     "dqn-two-head": _dqn("The DQN that the paper's text describes.", options.TwoHeadOptions, "TwoHeadDQN"),
     "tabular-q": _learner("Tabular Q-learning.", options.SignalTableOptions, f"{_HOME}.simple:SignalTable", 60_000),
-    "batched-dqn": _all_alike(
+    "batched-dqn": _all_seats(
         "Many populations of PyTorch DQNs at once.",
         options.BatchedDQNOptions,
         f"{_HOME}.batched_dqn:BatchedPlayer",
         30_000,
         f"{_HOME}.batched_dqn:BatchedDQNTrainer",
+        Ability.SINGLE_AGENTS | Ability.WARM_START | Ability.LONGER_RUNS,
     ),
     "sb3-dqn": _learner(
         "An SB3 DQN for each agent.",
@@ -56,12 +55,13 @@ LEARNERS = {
         uses_torch=True,
         resumes=False,  # SB3 keeps part of its state in global generators.
     ),
-    "sb3-ppo": _all_alike(
+    "sb3-ppo": _all_seats(
         "One SB3 PPO policy for all agents.",
         options.SB3PPOOptions,
         f"{_HOME}.sb3_ppo:PPOPlayer",
         30_000,
         f"{_HOME}.sb3_ppo:PPOTrainer",
+        Ability.WARM_START | Ability.LONGER_RUNS,
     ),
     "constant": _learner(
         "One action for ever: success without language.", Options, f"{_HOME}.simple:constant_agent", 12_000

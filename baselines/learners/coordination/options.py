@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 from typing_extensions import override
 
 from baselines.learners.options import ExplorationOptions, TabularOptions, TorchOptions, network_size
+from baselines.learners.stacked.options import StackedOptions
 from netcomm_env import Config, option
 from netcomm_env.games.coordination import Coordination
 from netcomm_env.games.coordination.rules import ROUND
@@ -90,9 +91,11 @@ class SB3PPOOptions(TorchOptions):
 
 
 @dataclass(frozen=True)
-class BatchedDQNOptions(ExplorationOptions, TorchOptions):
+class BatchedDQNOptions(ExplorationOptions, StackedOptions):
     """Many populations of DQNs at once."""
 
+    trains_as_released: ClassVar[bool] = False
+    """The first release had another trainer, so its unfinished runs start again."""
     hidden_sizes: tuple[int, ...] = option((32, 32), "Units in each hidden layer.", low=1, high=8192)
     populations: int = option(8, "Independent populations.", low=1, high=100_000)
     memory: int = option(32, "Last experiences kept, all of which form the batch.", low=1, high=4096)

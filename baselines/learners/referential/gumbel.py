@@ -16,10 +16,10 @@ class GumbelTrainer(ReferentialTrainer):
     @override
     def loss(self, batch: Batch) -> Tensor:
         game, deal = self.game, self.deal(batch)
-        said, one_hots = [], []
+        said, one_hots = list[Tensor](), list[Tensor]()
 
         def sample(logits: Tensor) -> Tensor:
-            perturbed = self.perturbed(logits)
+            perturbed = self.perturbed(logits, batch.frozen[:, 0])
             soft = (perturbed / self.options.temperature).softmax(1)
             said.append(largest(perturbed))
             one_hots.append(one_hot(said[-1], self.n_symbols) + (soft - soft.detach()))
@@ -30,14 +30,14 @@ class GumbelTrainer(ReferentialTrainer):
         message, cost = torch.stack(one_hots, dim=1), torch.zeros((), device=self.device)
         if game.length_cost:
             message = _ended(message)
-            cost = game.length_cost * (1 - message[:, :, -1]).sum(1)
+            cost = self.cost_share * game.length_cost * (1 - message[:, :, -1]).sum(1)
 
         heard = self.transmit(sent)
         # Only a token that got through has a say in the choice.
         slope = (message - message.detach()) * self.columns(heard == sent, batch)[:, :, None]
         answering = self.listen(batch, one_hot(self.columns(heard, batch), self.n_symbols) + slope, deal)
         right = log_chance(answering, deal.answers)
-        self.latest["reward"] = (right.exp() - cost).detach().mean()
+        self.latest["success"] = right.detach().exp().mean()
         return (cost - right).mean(1)
 
 

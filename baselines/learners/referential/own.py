@@ -1,5 +1,7 @@
 """A user's own `nn.Module`, as a speaker or a listener of the stacked trainer."""
 
+import inspect
+import random
 import warnings
 from collections.abc import Callable
 from functools import cached_property
@@ -27,6 +29,10 @@ class OwnNetwork(Network):
     def __init__(self, sizes: Sizes, factory: Callable[[Sizes], Any], device: torch.device) -> None:
         self.sizes, self._factory, self._device = sizes, factory, device
         self._name = f"the {sizes.role} from network {code_name(factory)}"
+        try:
+            inspect.signature(factory).bind(sizes)
+        except TypeError:
+            raise ValueError(f"network {code_name(factory)} must take one argument, the Sizes of a role") from None
         self.module = self._new_module(0).to(device)
         arrays = _arrays(self.module)
         self._fixed = {name for name, array in arrays.items() if not array.requires_grad}
@@ -52,9 +58,11 @@ class OwnNetwork(Network):
         )
         return torch.stack([self._call(own, *rows) for own, *rows in zip(each, *inputs, strict=True)])
 
+    @global_generators_kept()
     def check(self) -> None:
         """Refuse a module that would fail in training, or train on something other than what it seems to."""
-        if {*map(id, self.module.parameters())} & {*map(id, self._new_module(1).parameters())}:
+        other = self._new_module(1).to(self._device)
+        if {*map(id, self.module.parameters())} & {*map(id, other.parameters())}:
             raise ValueError(f"{self._name} has the same layers at each call: make new ones, so agents share nothing")
         for inputs in self._examples():
             outputs = self._checked_call(*inputs)
@@ -67,12 +75,19 @@ class OwnNetwork(Network):
                     f"{self._name} gives a row other logits in another call, so its greedy play would not be its "
                     "own: set dropout to 0, use LayerNorm for BatchNorm, and give recurrent layers batch_first=True"
                 )
+            if not torch.allclose(outputs, self._call(_arrays(self.module), *inputs, form=other), 1e-3, 1e-4):
+                raise ValueError(
+                    f"{self._name} has random values outside its weights, which all agents would share: "
+                    "make each a parameter, or a float32 buffer with register_buffer"
+                )
+        rng = np.random.default_rng(0)
+        if np.array_equal(self.first_weights(rng), self.first_weights(rng)):
+            warnings.warn(f"{self._name} always starts the same, which may itself give a shared language", stacklevel=1)
 
     def _checked_call(self, *inputs: Tensor) -> Tensor:
         given, wanted = " and ".join(str(tuple(rows.shape)) for rows in inputs), (len(inputs[0]), self.sizes.n_outputs)
         try:
-            with global_generators_kept():
-                outputs = self.module(*inputs)
+            outputs = self.module(*inputs)
         except (RuntimeError, TypeError, ValueError, IndexError) as error:
             raise ValueError(
                 f"{self._name} must take two tensors, of shapes {given}, but it failed: {error}"
@@ -107,13 +122,15 @@ class OwnNetwork(Network):
             return False
         return True
 
-    def _call(self, weights: Weights, *inputs: Tensor) -> Tensor:
-        outputs: Tensor = torch.func.functional_call(self.module, weights, inputs)
+    def _call(self, weights: Weights, *inputs: Tensor, form: nn.Module | None = None) -> Tensor:
+        outputs: Tensor = torch.func.functional_call(self.module if form is None else form, weights, inputs)
         return outputs
 
     def _new_module(self, seed: int) -> nn.Module:
         with global_generators_kept():
             torch.default_generator.manual_seed(seed)
+            random.seed(seed)
+            np.random.seed(seed % 2**32)  # noqa: NPY002
             module = self._factory(self.sizes)
         if not isinstance(module, nn.Module):
             raise ValueError(f"{self._name} must be a torch.nn.Module, not a {type(module).__name__}")
@@ -137,11 +154,12 @@ class OwnSpeaker(OwnNetwork, Speaker):
     def speak(self, weights: Weights, targets: Shown, choose: Choose) -> None:
         distinct, places = targets.distinct()
         blank = distinct.new_zeros(len(distinct), distinct.shape[2], 1, self.sizes.n_symbols)
-        said = [choose(spread(self.apply(weights, distinct.mT.contiguous(), blank).mT, places)).mT]
+        said = [choose(spread(self.apply(weights, distinct.mT.contiguous(), blank).mT, places))]
         features = targets.table[targets.rows]
         for _ in range(self.sizes.message_length - 1):
-            so_far = torch.stack([torch.zeros_like(said[0]), *said], dim=2)
-            said.append(choose(self.apply(weights, features, so_far).mT).mT)
+            so_far = one_hot(torch.stack(said, dim=1), self.sizes.n_symbols).permute(0, 3, 1, 2)
+            so_far = nn.functional.pad(so_far, (0, 0, 1, 0)).contiguous()
+            said.append(choose(self.apply(weights, features, so_far).mT))
 
 
 class OwnListener(OwnNetwork, Listener):
@@ -149,6 +167,5 @@ class OwnListener(OwnNetwork, Listener):
 
     @override
     def listen(self, weights: Weights, heard: Tensor, candidates: Shown) -> Tensor:
-        return self.apply(
-            weights, heard.permute(0, 3, 1, 2).contiguous(), candidates.table[candidates.rows.mT].contiguous()
-        ).mT
+        messages = one_hot(heard, self.sizes.n_symbols).permute(0, 3, 1, 2).contiguous()
+        return self.apply(weights, messages, candidates.table[candidates.rows.mT].contiguous()).mT

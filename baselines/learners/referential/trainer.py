@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from typing_extensions import override
 
 from baselines.learners.referential.columns import Shown
 from baselines.learners.referential.networks import Listener, Speaker
@@ -36,10 +37,25 @@ class ReferentialTrainer(StackedTrainer):
         self.speaker, self.listener = speaker, listener
         self.n_symbols, self._features = tokens.n_symbols(self.game), self.tensor(self.game.table.features)
 
-    def deal(self, batch: Batch) -> Deal:
-        """Draw each meeting's target and candidates."""
-        dealt = self.game.deal(self.rng, len(batch.agents) * batch.meetings)
-        targets, candidates, answers = (self.columns(dealt[name], batch) for name in ("target", "candidates", "answer"))
+    @property
+    def cost_share(self) -> float:
+        """How much of `length_cost` training feels. At first, any would silence a speaker not yet understood."""
+        warmup = self.options.cost_warmup * self.pairs_per_update * self.meetings_per_pair
+        return float(np.clip(self.position / warmup - 1, 0, 1)) if warmup else 1.0
+
+    @override
+    def notes(self) -> list[str]:
+        if not self.game.length_cost or self.cost_share == 1:
+            return super().notes()
+        felt = f"The run ended with {self.cost_share:.0%} of length_cost in force: train longer, or lower cost_warmup."
+        return [*super().notes(), felt]
+
+    def deal(self, batch: Batch, repeats: int = 1) -> Deal:
+        """Draw targets and candidates, each for `repeats` meetings in a row."""
+        dealt = self.game.deal(self.rng, len(batch.agents) * batch.meetings // repeats)
+        targets, candidates, answers = (
+            self.columns(dealt[name].repeat(repeats, axis=0), batch) for name in ("target", "candidates", "answer")
+        )
         return Deal(Shown(self._features, targets[:, 0]), Shown(self._features, candidates), answers)
 
     def transmit(self, sent: Array) -> Array:
@@ -53,10 +69,12 @@ class ReferentialTrainer(StackedTrainer):
         logits = self.listener.listen(batch.weights[1], heard, deal.candidates)
         return [part.log_softmax(1) for part in by_choice(self.game, logits)]
 
-    def perturbed(self, logits: Tensor) -> Tensor:
-        """Return `logits` with Gumbel noise, so that the largest is a sample."""
+    def perturbed(self, logits: Tensor, frozen: Array) -> Tensor:
+        """Return `logits` with Gumbel noise, so that the largest is a sample. `frozen` agents play greedily."""
         draws = np.maximum(self.rng.random(logits.shape, np.float32), np.float32(1e-9))
-        return logits - self.tensor(np.log(-np.log(draws)))
+        noise = np.log(-np.log(draws))
+        noise[frozen] = 0
+        return logits - self.tensor(noise)
 
     def columns(self, rows: Array, batch: Batch) -> Tensor:
         """Turn the game's shape (n, width) or (n,) into (pairs, width, meetings)."""

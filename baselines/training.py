@@ -15,14 +15,14 @@ from baselines.runs.files import DamagedFile, contents, locked, read_arrays, wri
 from baselines.runs.folder import Run, read_config, read_run
 from baselines.runs.learner import Ability, Algo
 from baselines.runs.loop import KEEPABLE, execute, isolation
-from baselines.runs.plan import Plan, bound_options, make_plan
+from baselines.runs.plan import Plan, bound_options, default_algo_of, make_plan
 from baselines.runs.progress import progress_bar
 from baselines.runs.tables import log_as_csv
 from netcomm_env import registry
 from netcomm_env.core.options import unknown
 from netcomm_env.simulation import log_dtype
 
-DEFAULT_ALGO = "dqn"
+DEFAULT_ALGO = "dqn"  # For a game that has no default learner of its own.
 DEFAULT_KEEP = ("log", "checkpoint", "pictures")
 
 
@@ -71,7 +71,7 @@ def train(
     if resume and folder is not None and (folder / layout.CONFIG).exists():
         plan = stored_plan(folder, id, algo, seed, options)
     else:
-        plan = make_plan(id, algo or DEFAULT_ALGO, 0 if seed is None else seed, options)
+        plan = make_plan(id, algo or default_algo_of(id), 0 if seed is None else seed, options)
     if folder is not None:
         _check_free(folder, plan, resume)  # Before the lock too, which would add a file to a stranger's folder.
     with progress_bar(f"{plan.env} {plan.algo}", plan.rounds, progress) as watcher:
@@ -173,7 +173,7 @@ def stored_plan(folder: Path, id: str, algo: Algo | None, seed: int | None, opti
     """Return the plan of the run in `folder`, with whatever was given in place of what is stored."""
     stored, id = read_config(folder), registry.find(id)[0]
     if stored["env"] != id or (isinstance(algo, str) and algo != stored["algo"] and ":" not in algo):
-        return make_plan(id, algo or DEFAULT_ALGO, 0 if seed is None else seed, options)
+        return make_plan(id, algo or default_algo_of(id), 0 if seed is None else seed, options)
     if algo is None and ":" in stored["algo"]:
         raise ValueError(f"the run in {folder} trains your own agents: give algo again ({stored['algo']})")
     given = {*options, *bound_options(algo), *(["rounds"] if "max_cycles" in options else [])}

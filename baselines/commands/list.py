@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from baselines.cli import Parser
 from baselines.commands.flags import described, parse
 from baselines.runs.learner import learners_of
-from baselines.runs.plan import option_groups
+from baselines.runs.plan import default_algo_of, option_groups
 from baselines.runs.progress import print_table
-from baselines.training import DEFAULT_ALGO
 from netcomm_env import Game, registry
 
 
@@ -15,10 +14,10 @@ def main(arguments: Sequence[str]) -> None:
     """Print the IDs and the learners, or the options of one pair."""
     parser = Parser("list")
     parser.add_argument("id", nargs="?", metavar="ID", help="Show this environment's options.")
-    parser.add_argument("--algo", default=DEFAULT_ALGO, help="And this learner's. Default: %(default)s.")
+    parser.add_argument("--algo", help="And this learner's. Default: the game's own default.")
     given = parse(parser, arguments)
     if given.id:
-        for heading, classes in option_groups(given.id, given.algo).items():
+        for heading, classes in option_groups(given.id, given.algo or default_algo_of(given.id)).items():
             rows = [(name, str(default), text) for part in classes for name, default, text in described(part)]
             print_table([f"{heading} option", "default", "meaning"], rows)
         return

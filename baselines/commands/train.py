@@ -10,9 +10,9 @@ from baselines.commands.flags import add_flags, parse
 from baselines.runs import folder as layout
 from baselines.runs.files import new_folder
 from baselines.runs.loop import KEEPABLE
-from baselines.runs.plan import option_groups
+from baselines.runs.plan import default_algo_of, option_groups
 from baselines.runs.progress import print_table
-from baselines.training import DEFAULT_ALGO, DEFAULT_KEEP, train
+from baselines.training import DEFAULT_KEEP, train
 from netcomm_env import registry
 
 
@@ -29,7 +29,7 @@ def main(arguments: Sequence[str]) -> None:
         stored = layout.read_config(first.out)
         algo = stored["algo"] if stored["env"] == id and ":" not in stored["algo"] else None
     parser = _base_parser()
-    for heading, classes in option_groups(id, algo or DEFAULT_ALGO).items():
+    for heading, classes in option_groups(id, algo or default_algo_of(id)).items():
         # A factory's parameter takes the place of a run's option of the same name.
         group = parser.add_argument_group(f"{heading} options", conflict_handler="resolve")
         for options in classes:
@@ -37,7 +37,7 @@ def main(arguments: Sequence[str]) -> None:
     given = vars(parse(parser, arguments))
 
     if given["out"] is None and not given["resume"]:
-        given["out"] = new_folder(f"{id}-{algo or DEFAULT_ALGO}-seed{first.seed or 0}")
+        given["out"] = new_folder(f"{id}-{algo or default_algo_of(id)}-seed{first.seed or 0}")
     given["keep"] = [*given["keep"], *(extra for extra in ("csv", "animation") if given.pop(extra))]
     try:
         run = train(given.pop("id"), **given, progress=True)
@@ -65,7 +65,7 @@ def print_metrics(metrics: Mapping[str, float], notes: Sequence[str], prefixes: 
 def _base_parser(add_help: bool = True) -> Parser:
     parser = Parser("train", add_help=add_help, epilog="The options shown are those of the ID and --algo given.")
     parser.add_argument("id", metavar="ID", help="The environment, such as ring-v0, or module:ID for your own.")
-    parser.add_argument("--algo", help=f"A baseline, or module:factory for your own. Default: {DEFAULT_ALGO}.")
+    parser.add_argument("--algo", help="A baseline, or module:factory for your own. Default: dqn, or the game's own.")
     parser.add_argument("--seed", type=int, help="The source of all randomness. Default: 0.")
     parser.add_argument("--out", type=Path, metavar="DIR", help="The run folder. Default: a new one under runs/.")
     parser.add_argument("--resume", action="store_true", help="Go on with the run in --out.")

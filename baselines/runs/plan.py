@@ -10,7 +10,16 @@ from pettingzoo import AECEnv
 from baselines.agent import Seat, agent_generator
 from baselines.runs.encoding import plain
 from baselines.runs.exact import Named, digest, encode
-from baselines.runs.learner import Ability, Algo, Learner, LearnerOptions, find_learner, imported_code, learners_of
+from baselines.runs.learner import (
+    Ability,
+    Algo,
+    Learner,
+    LearnerOptions,
+    default_algo,
+    find_learner,
+    imported_code,
+    learners_of,
+)
 from baselines.runs.options import LengthOptions, RunOptions
 from baselines.runs.warm_start import WarmStart, read_warm_start
 from netcomm_env import Config, Evaluation, registry
@@ -205,6 +214,11 @@ def option_groups(env: str, algo: Algo) -> dict[str, list[type[Options]]]:
     }
 
 
+def default_algo_of(env: str) -> str:
+    """Return the name of the learner that trains the environment `env` when a run names none."""
+    return default_algo(registry.find(env)[1].game)
+
+
 def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Plan:
     """Check everything that can be checked before a run starts, and return its plan."""
     env, entry = registry.find(env)
@@ -214,7 +228,7 @@ def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Pl
         raise ValueError(f"the option {clashes[0]!r} of {env} is already an option of a run: rename it")
     # A factory may have had a parameter before a run, or a pair's game, had an option of that name. It keeps it.
     own = learner.options.names()
-    env_names = [option for option in env_names if option != "schedule" or option not in own]
+    env_names = [option for option in env_names if option not in ("schedule", "self_play") or option not in own]
     if clashes := sorted({*LengthOptions.names(), *env_names, *_RESERVED} & set(own)):
         raise ValueError(f"the parameter {clashes[0]!r} of {name} is already an option of {env}: rename it")
     refuse_unknown(options, [*LengthOptions.names(), *RunOptions.names(), *env_names, *own], f"{env} and {name}")

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from baselines.runs.encoding import plain
-from baselines.runs.plan import Plan, make_plan, option_groups
-from baselines.training import DEFAULT_ALGO, checked_keep
+from baselines.runs.plan import Plan, default_algo_of, make_plan, option_groups
+from baselines.training import checked_keep
 from netcomm_env.core.options import checked, unknown
 from netcomm_env.society.topology import TOPOLOGIES
 
@@ -148,7 +148,8 @@ def _plan(given: Mapping[str, Any], label: str | None, home: Path) -> Plan:
     if "env" not in options:
         raise ValueError('env is missing: add a line such as env = "ring-v0" above the first table')
     try:
-        env, algo = options.pop("env"), options.pop("algo", DEFAULT_ALGO)
+        env = options.pop("env")
+        algo = options.pop("algo") if "algo" in options else default_algo_of(env)
         classes = [part for group in option_groups(env, algo).values() for part in group]
         paths = {item.name for part in classes for item in fields(part) if item.metadata.get("path")}
         return make_plan(env, algo, 0, {key: _located(key, value, paths, home) for key, value in options.items()})

@@ -115,11 +115,11 @@ class Prober(Generic[G]):
     def pair_scores(self, game: Game, pairs: Array, count: int, *, scrambled: bool) -> Array:
         """Return the mean score of each of `pairs` of nodes (n, 2) over `count` rounds of `game`, shape (n,)."""
         # Each pair has rounds of its own, so that their luck averages out.
-        # Scrambled play spends round 0 on a first message, so plain play starts at 1: both score the same deals.
-        play = partial(self.agents.play_pair, count=count, game=game, start=int(not scrambled), scrambled=scrambled)
-        return np.array(
-            [play(tuple(nodes), start=index * count).scores.mean() for index, nodes in enumerate(pairs.tolist())]
-        )
+        # Scrambled play spends a round on its first message, which plain play skips: both score the same deals.
+        starts = np.arange(len(pairs)) * (count + 1) + (not scrambled)
+        play = partial(self.agents.play_pair, count=count, game=game, scrambled=scrambled)
+        meetings = zip(pairs.tolist(), starts.tolist(), strict=True)
+        return np.array([play(tuple(nodes), start=start).scores.mean() for nodes, start in meetings])
 
     def questions(self, node: int) -> Questions | None:
         """Return questions on the first message that is answered; None unless that answer is discrete."""

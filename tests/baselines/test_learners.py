@@ -11,7 +11,7 @@ import netcomm_env
 # Three agents learn in a few thousand rounds, and an odd ring cannot be solved without the channel.
 QUICK = {
     "tabular-q": {"rounds": 4000, "epsilon_decay": 0.99},
-    "batched-dqn": {"rounds": 4000, "epsilon_decay": 0.99, "populations": 3, "learning_rate": 0.003},
+    "batched-dqn": {"rounds": 2000, "epsilon_decay": 0.99, "populations": 3, "learning_rate": 0.003, "memory": 200},
     "sb3-dqn": {"rounds": 2000, "epsilon_decay": 0.99, "learning_rate": 0.003, "memory": 200},
     "sb3-ppo": {"rounds": 3500, "learning_rate": 0.003},
 }

@@ -79,6 +79,17 @@ def test_a_stored_run_is_extended_from_its_checkpoint(stored):
     assert settings.items() <= longer.config["settings"].items()
 
 
+def test_a_sweep_of_a_learner_that_has_changed_keeps_its_runs_and_warns_of_mixing(tmp_path):
+    path, folder = tmp_path / "sweep.toml", shutil.copytree(FORMATS[0] / "pattern-sweep", tmp_path / "sweep")
+    path.write_text((FORMATS[0] / "pattern-sweep.toml").read_text())
+    reward = pd.read_csv(folder / "results.csv").reward[0]
+    assert baselines.sweep(path, folder, workers=1, report=False).results.reward.tolist() == pytest.approx([reward])
+    path.write_text(path.read_text().replace("seeds = 1", "seeds = 2"))
+    with pytest.warns(UserWarning, match="Its results mix them with today's"):
+        table = baselines.sweep(path, folder, workers=1, report=False).results
+    assert table.seed.tolist() == [0, 1] and table.reward[0] == pytest.approx(reward)
+
+
 def test_a_stored_sweep_is_extended_under_its_names(stored):
     names = baselines.read_sweep(stored / "sweep").results.run.tolist()
     path = stored / "sweep.toml"

@@ -1,6 +1,7 @@
 """Which runs of a definition a sweep folder holds already."""
 
 import json
+import warnings
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 from baselines.runs.encoding import as_format_1
 from baselines.runs.files import DamagedFile, contents
-from baselines.runs.folder import read_config
+from baselines.runs.folder import SUMMARY, read_config
 from baselines.runs.identity import doubts, first_difference
 from baselines.sweeps import results as layout
 from baselines.sweeps.definition import Definition, Job
@@ -31,6 +32,7 @@ class Matched(NamedTuple):
 
 def match(folder: Path, definition: Definition, resume: bool) -> Matched:
     """Accept an empty folder, or one whose sweep is part of this one. Nothing is changed."""
+    definition = _as_released(folder, definition)
     named, alike = {job.folder: job for job in definition.jobs}, defaultdict(list)
     for job in definition.jobs:
         alike[_cell(job.columns), job.plan.seed].append(job)
@@ -63,6 +65,31 @@ def match(folder: Path, definition: Definition, resume: bool) -> Matched:
     if len({job.folder for job in jobs}) < len(jobs):
         raise _another_sweep(folder, "a run that it lacks would take the folder of one that was extended")
     return Matched(jobs, [job for job in jobs if job.folder in shorter], unsure)
+
+
+def _as_released(folder: Path, definition: Definition) -> Definition:
+    """Keep the first release's defaults for the settings that it began here with a learner that has changed since."""
+    changed = [job for job in definition.jobs if not getattr(job.plan.options, "trains_as_released", True)]
+    configs = {job.folder: _config(folder / layout.RUNS / job.folder) for job in changed}
+    old = {name: stored for name, stored in configs.items() if stored and stored["format_version"] == 1}
+    # A name follows from the settings as they were written, so under one name only defaults can differ.
+    settings = {name.rpartition("-seed")[0]: stored["settings"] for name, stored in old.items()}
+    finished = {name for name in configs if (folder / layout.RUNS / name / SUMMARY).exists()}
+    if finished & old.keys() and configs.keys() - (finished & old.keys()):
+        warnings.warn(
+            f"{folder} has runs that an earlier release began, when their learner had another trainer and other "
+            "defaults. Its results mix them with today's: use a new folder to train all alike",
+            stacklevel=4,
+        )
+
+    def with_old_defaults(job: Job) -> Job:
+        if (stored := settings.get(job.folder.rpartition("-seed")[0])) is None:
+            return job
+        plan, rounds = job.plan, stored["rounds"]
+        main = plan.main._replace(options=type(plan.options).take(stored))
+        return replace(job, plan=replace(plan, rounds=rounds, config=plan.config.changed(max_cycles=rounds), main=main))
+
+    return replace(definition, jobs=[with_old_defaults(job) for job in definition.jobs])
 
 
 def _stored_runs(folder: Path, wanted: Collection[str]) -> dict[str, tuple[dict[str, Any], dict[str, Any] | None]]:

@@ -101,12 +101,13 @@ def load(
     *,
     algos: Mapping[Any, Any] | None = None,
     wrapper: Callable[..., Any] | None = None,
+    network: Callable[..., Any] | None = None,
 ) -> dict[str, Agent]:
     """Return the trained agents in a run folder by name, with exploration off.
 
     They are ordinary policies: `netcomm_env.play(env, load(folder))`. For a run of your own agents,
     pass their factory as `algo`: a folder never causes code to be imported. Likewise give a run's `wrapper`
-    again, and its `algos` if they hold factories.
+    again, its `algos` if they hold factories, and its `network` if that is your own.
     """
     folder = Path(folder)
     run = read_run(folder)
@@ -117,7 +118,10 @@ def load(
         raise ValueError(f"{folder} holds your own agents: pass their factory, {stored['algo']}, as `algo`")
     # A sampler, a reward or a callback of the user's has no part in what a trained agent does.
     settings = identity.stored_options(folder, stored, algo or stored["algo"], ["start_from"])
-    for name, given in {"algos": algos, "wrapper": wrapper}.items():
+    code: dict[str, Any] = {"algos": algos, "wrapper": wrapper}
+    if algo is None or network is not None:  # A factory's own `network` can also come in a partial.
+        code["network"] = network
+    for name, given in code.items():
         if given is not None:
             settings[name] = given
         elif name in stored["settings"] and name not in settings:
@@ -134,7 +138,7 @@ def load(
                 f"the agents in {folder} had a value of {name} that a folder cannot hold: "
                 f"pass functools.partial(factory, {name}=...) as `algo`"
             )
-    for name in ("algos", "wrapper"):
+    for name in code:
         if name in settings and (difference := identity.difference(name, stored, plan, left)):
             raise ValueError(f"{folder} holds another run ({difference}): pass the `{name}` that it was trained with")
     agents: dict[str, Agent] = {}

@@ -248,8 +248,12 @@ def test_an_own_module_is_recorded_as_code_and_its_weights_fit_it(tmp_path):
     first, second = (load_file(tmp_path / name / "weights.safetensors") for name in ("first", "second"))
     assert not changed(first, second)
     assert "$code" in json.loads((tmp_path / "first" / "config.json").read_text())["settings"]["network"]
-    with pytest.raises(ValueError, match="network"):
+    with pytest.raises(ValueError, match="pass `network` again"):
         load(tmp_path / "first")
+    with pytest.raises(ValueError, match="pass the `network` that it was trained with"):
+        load(tmp_path / "first", network=Own)
+    loaded = load(tmp_path / "first", network=OwnRecurrent)["speaker_1"].state()
+    assert loaded and all(np.array_equal(array, first[f"speaker_1/{name}"]) for name, array in loaded.items())
     state = {key.split("/")[1]: torch.tensor(array) for key, array in first.items() if key.startswith("speaker_1/")}
     OwnRecurrent(Sizes.of(Referential(), "speaker", (8,))).load_state_dict(state)
 

@@ -2,7 +2,6 @@ import re
 
 import numpy as np
 import pytest
-from baselines.learners.pattern.references import blind_drawing, copy_scores, share_of_gap
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import find_peaks
@@ -11,6 +10,7 @@ from pattern_env import patterns
 from pattern_env.config import Config
 from pattern_env.gp import RBF, GaussianProcess
 from pattern_env.language import MAX_CHARACTERS, describe, draw, explain
+from pattern_env.references import blind_drawing, copy_scores, share_of_gap
 from pattern_env.supply import Supply
 
 X = np.linspace(0, 1, 101)

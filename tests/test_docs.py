@@ -18,6 +18,7 @@ BLOCKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in PAGES if BLOCKS[name]])
 def test_each_pages_code_runs_in_order(name, tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)

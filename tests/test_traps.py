@@ -28,6 +28,7 @@ def weights(agent):
     return np.concatenate([array.ravel() for name, array in agent.state().items() if name.startswith("network/")])
 
 
+@pytest.mark.slow
 def test_agents_from_two_runs_learn_together(tmp_path):
     runs = []
     for seed in (0, 1):
@@ -61,6 +62,7 @@ def test_probe_keeps_an_observation_wrapper():
     assert netcomm_env.probe(env, policy, rounds=200).metrics()["cross_play"] == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_report_has_a_curve_for_each_algorithm(tmp_path):
     definition = {
         "env": "ring-v0",

@@ -27,6 +27,7 @@ def log(tmp_path):
     return tmp_path / "log.csv"
 
 
+@pytest.mark.slow
 def test_a_csv_with_named_agents_gives_the_known_metrics(command, data, tmp_path):
     rounds = pd.read_csv(data / "ring.csv.gz")
     rounds[["speaker", "listener"]] = "agent " + rounds[["speaker", "listener"]].astype(str)
@@ -39,6 +40,7 @@ def test_a_csv_with_named_agents_gives_the_known_metrics(command, data, tmp_path
     assert (tmp_path / "out" / "dialects.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_a_run_gives_its_own_metrics_and_is_left_alone(command, run, tmp_path):
     before = {path: path.read_bytes() for path in run.folder.rglob("*") if path.is_file()}
     (tmp_path / "runs" / "run-analysis").mkdir(parents=True)

@@ -16,6 +16,7 @@ def table(tmp_path, monkeypatch):
     return "table.csv"
 
 
+@pytest.mark.slow
 def test_mauna_loa_rises_with_a_ripple_each_year(command, tmp_path):
     co2.load_pandas().data["1990":].to_csv(tmp_path / "co2.csv", index_label="date")
     status, printed, _ = command("describe", tmp_path / "co2.csv", "--out", tmp_path / "co2.png")
@@ -26,6 +27,7 @@ def test_mauna_loa_rises_with_a_ripple_each_year(command, tmp_path):
     assert (tmp_path / "co2.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_a_series_is_chosen_by_name_or_position_and_earlier_pictures_stay(command, table, tmp_path):
     by_name = command("describe", table, "--column", "rate", "--words", 2)[1]
     by_position = command("describe", table, "--series", 1, "--words", 2)[1]
@@ -77,6 +79,7 @@ def panels(command, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_the_picture_has_the_files_years_and_values(panels):
     data = nile.load_pandas().data.astype(int)
     whole, parts, drawing = panels(data.to_csv(index=False))
@@ -88,6 +91,7 @@ def test_the_picture_has_the_files_years_and_values(panels):
     np.testing.assert_allclose(drawn[[0, -1]], [1098, 850], atol=np.ptp(data.volume) / 16)  # Half a named height.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["2020-{:02}-01", "{:02}/01/2020", "2020{:02}", "2020-01-01T{:02}:00+09:00", "{}:30"])
 def test_dates_are_shown_as_the_file_writes_them(panels, form):
     values = {form.format(n): n**2 for n in range(12, 0, -1)}  # The newest is first.
@@ -104,6 +108,7 @@ def test_a_series_that_starts_late_or_skips_years_keeps_its_own_times(panels):
     np.testing.assert_allclose(whole.lines[0].get_xydata(), [(year, year - 2000) for year in range(2003, 2012)])
 
 
+@pytest.mark.slow
 def test_a_long_series_with_no_times_is_numbered_and_keeps_its_extremes(panels):
     values = np.arange(4500.0)
     values[4321] = 20_000
@@ -112,6 +117,7 @@ def test_a_long_series_with_no_times_is_numbered_and_keeps_its_extremes(panels):
     assert (drawing.get_xlabel(), x[0], x[-1], x[y.argmax()], y.max()) == ("point number", 1, 4500, 4322, 20_000.5)
 
 
+@pytest.mark.slow
 def test_values_too_large_to_plot_are_shown_in_multiples(panels):
     whole = panels("size\n" + "\n".join(f"{n / 2}e308" for n in range(-3, 4)))[0]
     assert whole.get_ylabel() == "size / 1e308"

@@ -85,6 +85,7 @@ def test_a_newcomer_does_not_hide_its_predecessor():
         )
 
 
+@pytest.mark.slow
 def test_a_sweep_records_it_and_goes_on(tmp_path):
     definition = {"env": "ring-v0", "settings": {"rounds": 60_000}, "grid": {"adam_betas": [[0.9, 0], [0.3, 0.99]]}}
     with pytest.warns(UserWarning, match="1 of 2 runs failed.*diverged"):

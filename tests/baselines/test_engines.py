@@ -111,6 +111,7 @@ def test_independent_agents_share_no_weights():
     assert len({weights[f"agent_{number}/network/0.weight"].tobytes() for number in range(10)}) == 10
 
 
+@pytest.mark.slow
 def test_an_edit_to_the_rules_reaches_the_cached_engine(tmp_path, python):
     baselines.train("ring-v0", rounds=10)
     root = Path(netcomm_env.__file__).parent.parent

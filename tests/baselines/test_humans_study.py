@@ -67,6 +67,7 @@ def written(human, tmp_path_factory):
         return out, reproduce("thinned", out)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("counting", "absolute", "wavelet", "ratings", "diversity"),
     [
@@ -84,6 +85,7 @@ def test_the_class_effects_under_both_countings(tables, counting, absolute, wave
     assert {finding.verdict for finding in findings.values()} == {"replicates"}
 
 
+@pytest.mark.slow
 def test_table_2_follows_from_the_stored_predictors(tables, monkeypatch):
     stored = {
         key: row._replace(predictors={"stored": row.predictors["stored"]}) for key, row in models.OUTCOMES.items()
@@ -108,6 +110,7 @@ def test_the_perceptual_reward_agrees_with_the_ratings(human, tables):
     assert 0 < found["dots_held_fixed"]["perceptual"] < found["spearman"]["perceptual"] < found["noise_ceiling"] < 1
 
 
+@pytest.mark.slow
 def test_the_study_writes_its_summary_and_figures(written):
     out, summary = written
     assert json.loads((out / "summary.json").read_text()) == summary

@@ -197,6 +197,7 @@ def different_values():
     ]
 
 
+@pytest.mark.slow
 def test_only_equal_options_are_the_same_run():
     first, again = (
         [make_plan("ring-v0", Echo, 0, {"option": value}) for value in different_values()] for _ in range(2)

@@ -50,6 +50,7 @@ def test_each_learner_learns_loads_and_needs_the_channel(algo, tmp_path):
     assert train(message_noise=1).metrics["reward"] < min(0.55, run.metrics["reward"] - 0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algo", QUICK)
 def test_each_learner_repeats_and_leaves_global_generators_alone(algo):
     def peek():
@@ -62,6 +63,7 @@ def test_each_learner_repeats_and_leaves_global_generators_alone(algo):
     assert peek() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("algo", "success", "reward"), [("random", 0.25, 0.23), ("constant", 1, 0.25), ("fixed-code", 1, 0.98)]
 )

@@ -219,6 +219,7 @@ def test_a_run_starts_from_anothers_agents_on_another_graph(algo, rounds, tmp_pa
         baselines.train("ring-v0", "dqn-two-head", n_agents=3, start_from=tmp_path / "first")
 
 
+@pytest.mark.slow
 def test_warm_starts_with_other_seeds_explore_differently(tmp_path):
     baselines.train("signalling-v0", "tabular-q", rounds=5, out=tmp_path / "first", keep=())
     train = partial(baselines.train, "signalling-v0", "tabular-q", rounds=50, epsilon_decay=1, keep=["log"])
@@ -226,6 +227,7 @@ def test_warm_starts_with_other_seeds_explore_differently(tmp_path):
     assert np.mean(one == other) < 0.6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("id", "algo", "options"),
     [
@@ -328,6 +330,7 @@ def test_an_agent_is_told_of_each_episode_before_it_acts(id, options, starts):
     assert (curves["learner/episodes"][-1], curves["learner/steps"][-1]) == (starts, 12 / starts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("id", "options"),
     [

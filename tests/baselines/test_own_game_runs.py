@@ -45,6 +45,7 @@ def test_each_general_learner_needs_the_channel(id, algo, options, metric, muted
     assert abs(muted["channel_gain"]) < 0.07 and talking["channel_gain"] > 0.15
 
 
+@pytest.mark.slow
 def test_a_run_has_the_games_own_measures_and_loads(tmp_path):
     run = baselines.train("pointing-ring-v0", "reinforce", rounds=60, n_agents=2, out=tmp_path, keep=["log"], **QUICK)
     agents = baselines.load(tmp_path)
@@ -76,6 +77,7 @@ def test_the_command_logs_and_resumes_exactly_after_a_kill(elsewhere):
     assert [point.value for point in points] == pytest.approx(whole.curves["success"])
 
 
+@pytest.mark.slow
 def test_a_folder_never_imports_its_game(elsewhere, python):
     baselines.train("signalling:signalling-v0", "random", rounds=5, out=elsewhere / "run", keep=(), **QUICK)
     code = (

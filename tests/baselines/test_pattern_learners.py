@@ -56,7 +56,8 @@ def test_each_learner_closes_the_gap_only_through_the_channel(algo, tmp_path):
 
 
 def test_a_users_own_agents_learn():
-    run = baselines.train("pattern-v0", Averager, rounds=1500, vocab_size=2, message_length=1, n_dots=2, curve_points=1)
+    options = {"vocab_size": 2, "message_length": 1, "n_dots": 2, "curve_points": 1}
+    run = baselines.train("pattern-v0", Averager, rounds=1500, measure_share=100, **options)  # On the whole test set.
     assert run.metrics["reward"] > max(run.metrics["muted_reward"] * 1.3, 0.02)
 
 
@@ -87,6 +88,7 @@ def test_the_blind_drawing_is_as_good_as_gradient_ascent_finds():
     assert ours > theirs - 0.01
 
 
+@pytest.mark.slow
 def test_a_cost_on_tokens_shortens_messages():
     run = baselines.train("pattern-v0", "gumbel", rounds=100_000, length_cost=0.1, learning_rate=0.003, curve_points=1)
     assert 0.5 < run.metrics["message_length"] < 4
@@ -111,6 +113,7 @@ def test_gumbel_refuses_a_reward_that_it_cannot_follow():
         baselines.train("pattern-v0", "gumbel", reward="absolute")
 
 
+@pytest.mark.slow
 def test_the_english_pair_is_a_baseline_whose_words_are_kept(tmp_path):
     run = baselines.train(
         "compositional-v0", "english", n_test_patterns=16, out=tmp_path, keep=["log", "csv", "pictures"]

@@ -29,6 +29,7 @@ def test_a_committed_majority_turns_the_rest_and_newcomers_learn():
     assert run.metrics["newcomers_learned"] == 1 and 100 < run.metrics["newcomer_rounds"] < 3000
 
 
+@pytest.mark.slow
 def test_a_runs_measures_are_those_of_its_loaded_agents(tmp_path):
     run = baselines.train("ring-v0", out=tmp_path, keep=["log"])
     found = netcomm_env.probe(netcomm_env.make("ring-v0"), baselines.load(tmp_path)).metrics()

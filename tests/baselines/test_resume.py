@@ -57,6 +57,7 @@ def assert_same_run(first, second):
     assert steps == first.curves["round"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_an_interrupted_run_ends_bit_for_bit_the_same(case, tmp_path):
     id, algo, options = CASES[case]

@@ -26,6 +26,7 @@ def test_the_first_paper_is_1300_independent_runs():
     assert len({job.plan.env_options["edge_probability"] for job in written}) == 8
 
 
+@pytest.mark.slow
 def test_verdicts_come_from_the_runs(tmp_path, command, monkeypatch):
     def verdicts(folder):
         table = pd.read_csv(folder / "regressions.csv").drop_duplicates(["claim", "estimator", "metric"])
@@ -71,6 +72,7 @@ def test_each_verdict(value, p, sign, word):
     assert verdict(Estimate(value, p=p), sign) == word
 
 
+@pytest.mark.slow
 def test_the_pattern_study_compares_the_classes_at_each_budget(tmp_path):
     runs = baselines.reproduce("patterns", tmp_path, seeds=1, rounds=15_000, fitted=8, workers=1).results
     assert runs.message_length_setting.tolist() == [1, 2, 3, 4, 6] and runs.matched.all()
@@ -80,6 +82,7 @@ def test_the_pattern_study_compares_the_classes_at_each_budget(tmp_path):
     assert page.count("too little data</b>") == 5  # One seed gives no interval over seeds.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("study", "runs"), [("structure", 7), ("contact", 6), ("tipping", 8), ("scale", 5)])
 def test_each_population_study_reports_its_runs(study, runs, tmp_path):
     result = baselines.reproduce(study, tmp_path, seeds=1, rounds=400, workers=1)

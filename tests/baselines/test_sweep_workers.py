@@ -93,6 +93,7 @@ def test_a_learner_that_exits_or_dies_fails_only_its_run(workers, tmp_path):
     assert exits == "SystemExit: 0" and "died with exit status 3" in dies and "told to stop" in stopped
 
 
+@pytest.mark.slow
 def test_a_later_sweep_has_the_same_worker_in_the_present_folder_and_environment(tmp_path, monkeypatch):
     def note(_):
         Path("note").write_text(f"{os.environ['COLOUR']} {os.getpid()}")
@@ -181,6 +182,7 @@ def test_one_worker_still_runs_a_learner_that_cannot_be_pickled(tmp_path):
     assert finished(tmp_path) == ["stays"]
 
 
+@pytest.mark.slow
 def test_one_worker_still_runs_a_learner_that_it_cannot_import(tmp_path, monkeypatch):
     module = types.ModuleType("made_here")
     monkeypatch.setitem(sys.modules, "made_here", module)

@@ -31,6 +31,7 @@ def small(tmp_path_factory):
     return baselines.sweep(SMALL, tmp_path_factory.mktemp("sweep"), workers=1)
 
 
+@pytest.mark.slow
 def test_a_row_is_what_train_gives(small):
     table = pd.read_csv(small.folder / "results.csv")
     assert len(table) == 8 and (small.folder / "report.html").exists()

@@ -84,6 +84,7 @@ def test_the_folder_holds_the_run(run):
     assert {"dictionaries", "dialects", "cross_play"} <= set(events.Tags()["images"])
 
 
+@pytest.mark.slow
 def test_a_loaded_population_plays_as_it_did(run):
     env = netcomm_env.wrappers.RecordMetrics(netcomm_env.make("ring-v0", max_cycles=4000), window=300)
     list(netcomm_env.play(env, baselines.load(run.folder), seed=5))

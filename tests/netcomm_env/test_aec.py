@@ -188,6 +188,7 @@ def test_use_before_reset_is_refused(use):
         use(make("ring-v0"))
 
 
+@pytest.mark.slow
 def test_importing_the_environments_loads_nothing_heavy(python):
     code = "import sys, netcomm_env, pattern_env; print(*sys.modules)"
     assert not {"torch", "stable_baselines3", "pandas", "matplotlib"} & set(python(code).split())

@@ -35,6 +35,7 @@ def sampling(env):
     return {agent: lambda _, agent=agent: env.action_space(agent).sample() for agent in env.possible_agents}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("id", IDS)
 def test_the_libraries_accept_every_view(id):
@@ -198,6 +199,7 @@ def test_options_are_checked_and_names_are_not_taken_twice():
         type("Annotated", (Signalling,), {"__annotations__": {"turns": tuple}, "turns": ("a", "b")})
 
 
+@pytest.mark.slow
 def test_modules_and_installed_packages_register_games_and_topologies(tmp_path, python):
     (tmp_path / "mine.py").write_text(
         "import networkx, netcomm_env, signalling\n"

@@ -38,7 +38,9 @@ def together(id="ring-v0", **options):
 def signalling(monkeypatch):
     """Register the example's game for one test."""
     for table in ("_entries", "_games"):
-        monkeypatch.setattr(registry, table, dict(getattr(registry, table)))
+        # Other tests import the example as a module, which registers another class under these names.
+        kept = {key: value for key, value in getattr(registry, table).items() if "signalling" not in str(key)}
+        monkeypatch.setattr(registry, table, kept)
     monkeypatch.setattr(registry.gymnasium, "register", lambda *_, **__: None)
     monkeypatch.setattr(registry.pettingzoo, "register", lambda *_, **__: None)
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "signalling.py"))
@@ -109,6 +111,7 @@ def test_observations_and_states_are_in_their_spaces_and_infos_keep_their_keys(n
     assert len(keys) == 1 and {kind for _, kind in keys.pop()} <= {int, float}
 
 
+@pytest.mark.slow
 def test_the_log_holds_what_each_pair_was_paid(new_game):
     env, paid, met = RecordMetrics(new_game()), Counter(), Counter()
     for _, _, _, rewards in steps(env, 40):

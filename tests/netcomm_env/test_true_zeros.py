@@ -16,6 +16,7 @@ class Dice(RandomPolicy):
         return self.rng.integers(self._count, size=len(observations))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [*SIZES, 64])
 def test_random_agents_have_no_influence_and_no_gain(size):
     found = probe(make("ring-v0", n_agents=2, n_messages=size, n_actions=size), Dice(size, size)).metrics()
@@ -46,6 +47,7 @@ def random_log(n_messages, n_actions, n_agents, count):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("window", [1, 20, 2000])
 def test_noise_scores_nothing_above_chance(size, window):
@@ -71,6 +73,7 @@ def test_a_perfect_code_gains_all_but_chance_and_nothing_when_muted():
     assert muted["channel_gain"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("id", ["ring-v0", "clique-v0"])
 def test_a_muted_or_untrained_population_has_no_working_language(id):
     talking, muted, untrained = (

@@ -25,6 +25,7 @@ def backwards(graph, rng, count):
     return speakers, (speakers - 1) % len(graph)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_the_libraries_accept_each_id(each_id):
     id, options = each_id
@@ -159,6 +160,7 @@ def test_bad_vector_actions_are_refused(actions):
         env.step(actions)
 
 
+@pytest.mark.slow
 def test_a_seeded_sb3_run_repeats_and_its_copies_differ():
     def run():
         env = RecordMetrics(make_sb3("ring-v0", 2, 0, max_cycles=30))
@@ -189,6 +191,7 @@ def test_the_sb3_callback_reaches_the_metrics(view, tmp_path):
     assert 0 < points[-1].value == pytest.approx(callback.latest["success"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("view", "action", "steps"),
     [

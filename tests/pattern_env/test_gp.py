@@ -131,6 +131,7 @@ def mauna_loa():
     return (monthly.index.year + (monthly.index.month - 0.5) / 12).to_numpy(), monthly.to_numpy()
 
 
+@pytest.mark.slow
 def test_mauna_loa_has_a_rising_line_and_a_yearly_cycle(mauna_loa):
     years, ppm = mauna_loa
     process = fit("L+P", years, ppm).process
@@ -139,6 +140,7 @@ def test_mauna_loa_has_a_rising_line_and_a_yearly_cycle(mauna_loa):
     assert (late - early) / 40 == pytest.approx(np.polyfit(years, ppm, 1)[0], rel=0.02)
 
 
+@pytest.mark.slow
 def test_the_grammar_finds_the_parts_of_mauna_loa_unprompted(mauna_loa):
     fits = fit_grammar(*(column[-180:] for column in mauna_loa))
     posterior, present = structure_posterior(fits), component_probabilities(fits)
@@ -154,6 +156,7 @@ def trend_and_cycle():
     return y, fit_grammar(X, y)
 
 
+@pytest.mark.slow
 def test_a_sum_fits_at_least_as_well_as_its_parts(trend_and_cycle):
     _, fits = trend_and_cycle
     assert tuple(fits) == GRAMMAR

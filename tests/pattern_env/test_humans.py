@@ -135,6 +135,7 @@ def test_values_that_cannot_be_right_are_refused(clone, name, old, new, cause):
         read_human_data(clone)
 
 
+@pytest.mark.slow
 def test_the_reader_does_not_import_pandas(python):
     assert python("import sys, pattern_env.humans; print('pandas' in sys.modules)") == "False"
 

@@ -251,7 +251,7 @@ def test_each_distance_and_choice_of_pairs_matches_scipy(distance, pairs):
 @pytest.mark.parametrize("option", ["meaning_distance", "message_distance", "pairs", "max_pairs"])
 def test_an_unknown_distance_is_refused(option):
     with pytest.raises(ValueError, match=f"{option} must be"):
-        metrics.topographic_similarity(TIDY, BITS, **{option: "cosine"})
+        metrics.topographic_similarity(TIDY, BITS, **{option: "chebyshev"})
 
 
 def test_edit_distances_of_long_messages_and_large_tokens_do_not_wrap_round():
@@ -342,6 +342,7 @@ def test_a_constant_message_scores_nothing(vocab_size, length, count):
         assert (tested[f"{name}_above_chance"], tested[f"{name}_p"]) == pytest.approx(expected, nan_ok=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("vocab_size", "length"), SIZES)
 def test_noise_is_at_chance_in_thousands_of_rounds(vocab_size, length):
     rounds = babble(4000, vocab_size, length)
@@ -351,6 +352,7 @@ def test_noise_is_at_chance_in_thousands_of_rounds(vocab_size, length):
         assert tested[f"{name}_above_chance"] == pytest.approx(0, abs=0.05 if "topographic" in name else 0.005), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [2, 4, 16])
 @pytest.mark.parametrize(("vocab_size", "length"), SIZES)
 def test_noise_is_at_chance_on_average_in_few_rounds(vocab_size, length, count):
@@ -404,6 +406,7 @@ def test_the_bias_of_noise_is_taken_off():
     assert value > 0.1 and lead == pytest.approx(0, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_language_is_above_chance():
     rounds = log(300)
     result, tested = metrics.evaluate(rounds), metrics.above_chance(rounds, shuffles=19)

@@ -48,6 +48,7 @@ def sampling(env, seed=0):
     return {agent: lambda _, agent=agent: env.action_space(agent).sample() for agent in env.possible_agents}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("id", "form"), [(id, {}) for id in IDS] + [("pattern-v0", {**form, "n_patterns": 256}) for form in FORMS[1:]]
 )
@@ -262,6 +263,7 @@ def test_tensorboard_gets_metrics_across_episodes_and_a_gallery(tmp_path):
     assert events.Tags()["images"] == ["gallery"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error", "ignore:.*symmetric and normalized")
 def test_the_text_channel_is_a_gymnasium_text_with_english_partners():
     describer, drawer = (make_gym("compositional-v0", role=role, channel="text") for role in ("describer", "drawer"))
@@ -316,6 +318,7 @@ def test_a_population_meets_as_in_the_networked_game(network, playthrough):
     assert vector.reset(seed=3)[1]["agent"][1] == env.log["describer"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_libraries_accept_a_population():
     zoo.api_test(make("pattern-ring-v0", n_agents=3, max_cycles=30), num_cycles=30)

@@ -41,6 +41,7 @@ def test_a_smaller_test_set_of_one_class_is_part_of_the_whole():
     np.testing.assert_array_equal(test_set("spectral", count=9).values, test_set().values[1:18:2])
 
 
+@pytest.mark.slow
 def test_another_blas_kernel_draws_the_same_patterns(python, tmp_path):
     code = f"import numpy, pattern_env.patterns as p; numpy.save({str(tmp_path / 'set.npy')!r}, p.test_set().values)"
     python(code, env={**os.environ, "OPENBLAS_CORETYPE": "Nehalem"})

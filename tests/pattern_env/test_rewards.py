@@ -112,6 +112,7 @@ def test_a_pickled_scorer_agrees_with_score(name):
         assert (value, batched.free(index, EVEN, row)) == pytest.approx((single, single), rel=1e-5)
 
 
+@pytest.mark.slow
 def test_a_users_series_is_fitted():
     patterns = from_series(PATTERN + np.random.default_rng(0).normal(0, 0.01, 100), n_points=20)
     batched = prepare("posterior", patterns, 21)
@@ -139,6 +140,7 @@ def test_a_flat_line_scores_exactly_0(name, index, x, height):
     assert scorer(name).even([index], np.full((1, 21), height))[0] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BOUNDED)
 @given(st.integers(0, 2**32))
 def test_the_copy_far_outscores_drawings_that_ignore_the_pattern(name, seed):

@@ -31,7 +31,7 @@ class Topology(Declared):
     def playable(self, rng: np.random.Generator) -> nx.Graph:
         """Return `draw`'s graph, frozen. That of a topology from outside this package is checked first."""
         before, graph = rng.bit_generator.state, self.draw(rng)
-        if type(self).draw.__module__.startswith(__package__):
+        if str(type(self).draw.__module__).startswith(__package__):
             return graph
         name = f"{type(self).__name__}.draw"
         if not isinstance(graph, nx.Graph) or set(graph) != set(range(self.size)):

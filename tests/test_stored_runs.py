@@ -8,17 +8,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from safetensors.numpy import load_file
 
 import baselines
 import netcomm_env
 import pattern_env
 
-FORMATS = sorted((Path(__file__).parent / "data" / "runs").iterdir())
+RUNS = Path(__file__).parent / "data" / "runs"
+FORMATS = sorted(RUNS.iterdir())
+
+
+def name_of(path):
+    return f"{path.parents[2].name}-{path.parent.name}"
 
 
 @pytest.fixture(params=FORMATS, ids=lambda path: path.name)
 def stored(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "stored")
+    return shutil.copytree(request.param, tmp_path / "stored", ignore=shutil.ignore_patterns("learners"))
 
 
 def test_a_networked_run_opens_whole(stored, command):
@@ -147,3 +153,27 @@ def test_a_newer_format_asks_for_an_upgrade(stored):
     path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 99}))
     with pytest.raises(ValueError, match="upgrade netcomm"):
         baselines.read_run(stored / "network")
+
+
+@pytest.mark.parametrize("choices", sorted(RUNS.glob("*/learners/*/choices.json")), ids=name_of)
+def test_the_agents_of_every_learner_load_and_choose_as_they_did(choices):
+    run, then = baselines.read_run(choices.parent), json.loads(choices.read_text())
+    stored = json.loads((run.folder / "summary.json").read_text())["metrics"]
+    np.testing.assert_equal(run.metrics, {name: np.nan if value is None else value for name, value in stored.items()})
+    env, agents = netcomm_env.make(run.config["env"], **then["game"]), baselines.load(run.folder)
+    assert then["turns"]
+    for name, seen, done in then["turns"]:
+        action = agents[name].act(env.observation_space(name).from_jsonable(seen)[0])
+        expected = env.action_space(name).from_jsonable(done)[0]
+        assert action == expected if isinstance(expected, str) else np.allclose(action, expected, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("error:.*starts again")
+@pytest.mark.parametrize("checkpoint", sorted(RUNS.glob("*/learners/*-unfinished/checkpoint.*")), ids=name_of)
+def test_an_unfinished_run_of_a_stacked_learner_ends_as_the_whole_one_did(checkpoint, tmp_path):
+    whole = baselines.read_run(str(checkpoint.parent).removesuffix("-unfinished"))
+    run = baselines.train(whole.config["env"], out=shutil.copytree(checkpoint.parent, tmp_path / "run"), resume=True)
+    ended, expected = (load_file(each.folder / "weights.safetensors") for each in (run, whole))
+    assert ended.keys() == expected.keys()
+    for name, array in expected.items():
+        np.testing.assert_allclose(ended[name], array, atol=1e-3, err_msg=name)

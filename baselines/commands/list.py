@@ -50,7 +50,9 @@ def _print_one(id: str, algo: str) -> None:
         (_marked(name, game), f"{learner.default_rounds(game):,}", learner.summary)
         for name, learner in learners_of(game).items()
     ]
-    print_table(["--algo", "rounds", "learner"], rows, "Learners; * marks the default, and some need other spaces")
+    print_table(
+        ["--algo", "rounds for 10 nodes", "learner"], rows, "Learners; * marks the default, and some need other spaces"
+    )
     for heading, classes in groups.items():
         options = [(name, str(default), text) for part in classes for name, default, text in described(part)]
         title = f"Options of {algo if heading == 'learner' else f'the {heading}'}"

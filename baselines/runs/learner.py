@@ -17,6 +17,8 @@ from netcomm_env.core.spaces import Space
 Algo = str | Callable[..., Any]
 DRIVER = "baselines.runs.driver:Driver"
 OWN_ROUNDS = 100_000
+USUAL_NODES = 10
+"""A learner's default length is for up to this many nodes. A larger population gets as many rounds for each."""
 DEFAULT_ALGO = "dqn"
 """For a game that has no default learner of its own."""
 
@@ -54,7 +56,7 @@ class Learner:
     agent: str | Callable[..., Any]
     """A function of (seat, options) that makes one agent."""
     rounds: int | None = None
-    """The default length of a run. With None it is an episode of a game that never terminates, or 100,000."""
+    """The default length for `USUAL_NODES`. With None it is an episode of a game that never terminates, or 100,000."""
     trainer: str = DRIVER
     """A `Trainer` class. Any but the driver is a faster stand-in for it."""
     abilities: Ability = Ability.ALL
@@ -86,9 +88,10 @@ class Learner:
     trains_as_released: bool = True
     """Whether it has the trainer that wrote its runs of format 1. If not, the unfinished ones start again."""
 
-    def default_rounds(self, game: type[Game]) -> int:
+    def default_rounds(self, game: type[Game], n_nodes: int = USUAL_NODES) -> int:
         """Return the length of a run that does not give one."""
-        return self.rounds or (OWN_ROUNDS if game.terminates else max(game.max_cycles, OWN_ROUNDS))
+        usual = self.rounds or (OWN_ROUNDS if game.terminates else max(game.max_cycles, OWN_ROUNDS))
+        return usual * max(n_nodes, USUAL_NODES) // USUAL_NODES
 
     def factory(self) -> Callable[..., Any]:
         """Return the function that makes one agent."""
@@ -103,7 +106,7 @@ def register_learner(
 ) -> None:
     """Make `name` a value of `algo`, for these `games` or for all.
 
-    `learner` is a factory of agents, as `train` takes one, or a `Learner`. `rounds` is the default length of its runs.
+    `learner` is a factory of agents, as `train` takes one, or a `Learner`. `rounds` is its length for ten nodes.
     """
     if not isinstance(name, str) or ":" in name or not name:
         raise ValueError(f"a learner's name is text with no colon, not {name!r}")

@@ -21,7 +21,7 @@ MAX_ROUNDS = 200_000_000
 class LengthOptions(Options):
     """How long a run is, and how often it is measured."""
 
-    rounds: int | None = option(None, "Rounds to play; the default depends on --algo.", low=1, high=MAX_ROUNDS)
+    rounds: int | None = option(None, "Rounds to play; by default, enough for each agent.", low=1, high=MAX_ROUNDS)
     curve_points: int = option(40, "Points on each curve.", low=1, high=10_000)
 
 

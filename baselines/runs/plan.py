@@ -20,12 +20,13 @@ from baselines.runs.learner import (
     imported_code,
     learners_of,
 )
-from baselines.runs.options import LengthOptions, RunOptions
+from baselines.runs.options import MAX_ROUNDS, LengthOptions, RunOptions
 from baselines.runs.outlines import Outline
 from baselines.runs.warm_start import WarmStart, read_warm_start
 from netcomm_env import Config, registry
 from netcomm_env.core.graph_arrays import LARGE
 from netcomm_env.core.options import Options, checked, refuse_unknown
+from netcomm_env.society.contacts import meetings_of
 from netcomm_env.society.topology import Given
 from netcomm_env.views.aec import AECView
 from netcomm_env.views.meetings import Meetings
@@ -262,12 +263,14 @@ def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Pl
             raise ValueError("max_cycles is another name for rounds: give only one")
         given["rounds"] = given.pop("max_cycles")
     length = LengthOptions.take(given)
-    given["max_cycles"] = length.rounds or learner.default_rounds(entry.game)
+    given["max_cycles"] = length.rounds or MAX_ROUNDS
     config = Config.of(env, **{key: given[key] for key in env_names if key in given})
+    if length.rounds is None:
+        config = config.changed(max_cycles=_default_length(name, learner, config))
     run = RunOptions.take({key: value for key, value in given.items() if key not in own})
     plan = Plan(
         seed=checked("seed", seed, int, low=0),
-        rounds=given["max_cycles"],
+        rounds=config.game.max_cycles,
         curve_points=length.curve_points,
         config=config,
         run=run,
@@ -282,6 +285,22 @@ def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Pl
     )
     check_plan(plan)
     return plan
+
+
+def _default_length(name: str, learner: Learner, config: Config[Any]) -> int:
+    """Return the rounds that the learner needs in this society, or ask for `rounds` where no default is right."""
+    rounds = learner.default_rounds(type(config.game), config.n_agents)
+    needs = f"{name} takes {rounds:,} rounds for {config.n_agents:,} agents"
+    if (meetings := meetings_of(config.topology)) is not None:
+        if len(meetings) < rounds:
+            raise ValueError(
+                f"{needs}, and there are {len(meetings):,} contacts: give rounds={len(meetings)} to play each once, "
+                "or more to replay the list"
+            )
+        rounds = len(meetings)
+    if rounds > MAX_ROUNDS:
+        raise ValueError(f"{needs}, and the limit is {MAX_ROUNDS:,}: give rounds, or use fewer agents")
+    return rounds
 
 
 def _choice(name: str, learner: Learner, given: Mapping[str, Any]) -> Choice:

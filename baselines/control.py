@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,9 +20,10 @@ from baselines.training import DEFAULT_KEEP, carry_out, check_free, checked_keep
 MUTED = {"message_noise": 1.0}
 """The settings of the control."""
 _LEAST_SHARE = 0.05
-"""A lead counts only if it is this share of the way from chance to the ceiling or, without them, of the score."""
+"""A lead or a gain must be this share of the way from chance to the ceiling or, without them, of the score."""
 _LAST_POINTS = 4
-"""And only if the two curves do not overlap in this many last points, which noise seldom brings about."""
+"""A lead also needs that the two curves do not overlap in this many last points, which noise seldom brings about."""
+_GAIN = "channel_gain"
 
 
 class Controlled(NamedTuple):
@@ -34,6 +35,8 @@ class Controlled(NamedTuple):
     """What the two are compared on: the first of the game's key numbers."""
     is_clear: bool | None
     """Whether the lead stands out from the noise within these two runs; None if they were measured too seldom."""
+    is_used: bool | None
+    """Whether the run's agents do clearly worse when their messages are scrambled; None if that was not measured."""
 
     @property
     def lead(self) -> float:
@@ -42,14 +45,21 @@ class Controlled(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        """A sentence on whether the channel helped."""
+        """A sentence on whether the channel helped. That takes a lead, and agents that use their messages."""
         ours, theirs = (run.metrics[self.metric] for run in (self.run, self.muted))
         scores = f"{self.metric} is {ours:.3f} with messages, and {theirs:.3f} when trained muted"
         if self.is_clear is None:
             return f"{scores}: measured too seldom to tell from noise. Raise rounds, test_points or curve_points."
+        if self.is_clear and self.lead > 0 and self.is_used:
+            return f"The channel helped with this seed: {scores}, and scrambling the messages lowers the score."
+        use = {
+            True: "The agents do use their messages.",
+            False: "The agents gain little or nothing from their messages.",
+            None: "Whether the agents use their messages was not measured.",
+        }[self.is_used]
         if not self.is_clear:
-            return f"The channel made no clear difference with this seed: {scores}."
-        return f"The channel {'helped' if self.lead > 0 else 'did harm'} with this seed: {scores}."
+            return f"There is no clear difference with this seed: {scores}. {use}"
+        return f"With this seed, {scores}. {use} Two runs can differ this much by luck, so compare several seeds."
 
 
 def train_with_control(
@@ -92,13 +102,22 @@ def _compared(plan: Plan, run: Run, muted: Run) -> Controlled:
         scale = max(abs(each.metrics[metric]) for each in (run, muted))
     else:
         scale = frame["ceiling"] - frame["chance"]
-    lead = run.metrics[metric] - muted.metrics[metric]
+    lead, is_used = run.metrics[metric] - muted.metrics[metric], _is_used(run, metric, numbers, scale)
     ours, theirs = (_last_values(each, metric) for each in (run, muted))
     if math.isnan(lead) or min(len(ours), len(theirs)) <= _LAST_POINTS:
-        return Controlled(run, muted, metric, None)
+        return Controlled(run, muted, metric, None, is_used)
     are_apart = min(ours) > max(theirs) or max(ours) < min(theirs)
     are_poor = frame["chance"] is not None and max(ours[-1], theirs[-1]) <= frame["chance"]  # Neither has learned.
-    return Controlled(run, muted, metric, are_apart and not are_poor and abs(lead) > _LEAST_SHARE * scale)
+    return Controlled(run, muted, metric, are_apart and not are_poor and abs(lead) > _LEAST_SHARE * scale, is_used)
+
+
+def _is_used(run: Run, metric: str, numbers: Mapping[str, Any], scale: float) -> bool | None:
+    """Judge by a test within the run, in which the same agents play with their messages and without."""
+    if _GAIN in run.metrics:
+        gain, scale = run.metrics[_GAIN], numbers.get(_GAIN, {}).get("ceiling") or scale
+    else:
+        gain = run.metrics[metric] - run.metrics.get(f"muted_{metric}", math.nan)
+    return None if math.isnan(gain) else gain > _LEAST_SHARE * scale
 
 
 def _muted(plan: Plan) -> Plan:

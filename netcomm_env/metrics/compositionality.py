@@ -52,7 +52,7 @@ def topographic_similarity(
     meanings: ArrayLike,
     *,
     vocab_size: int | None = None,
-    meaning_distance: MeaningDistance = "manhattan",
+    meaning_distance: MeaningDistance | None = None,
     message_distance: MessageDistance = "edit",
     pairs: Pairs = "distinct",
     max_pairs: int | None = MAX_PAIRS,
@@ -66,17 +66,18 @@ def topographic_similarity(
         meanings: What each message is about, shape (n, features).
         vocab_size: The token that ends a message.
         meaning_distance: "manhattan", the sum of absolute differences, suits amounts. "hamming", the number of
-            features that differ, suits categories, and is EGG's. For features of 0 and 1 they are the same.
-            "cosine" suits embeddings.
+            features that differ, suits categories, and is EGG's. "cosine" suits embeddings. By default, whole
+            numbers are categories, as in the other measures, and any others are amounts.
         message_distance: "edit" is Levenshtein's distance. "relative_edit" divides it by the two messages' mean
             length, as EGG does. "hamming" is the number of positions that differ, with padding as a token.
         pairs: "distinct" takes each two different rows once. "all" takes all n * n ordered pairs, each row with
             itself too, as Li and Bowling do. That gives noise a positive value.
         max_pairs: Above this many pairs, a fixed sample of that many is used. None uses them all.
     """
-    checked("meaning_distance", meaning_distance, MeaningDistance)
     checked("message_distance", message_distance, MessageDistance)
     tokens, features, end = _paired(messages, "meanings", meanings, vocab_size)
+    usual = "hamming" if (features == np.rint(features)).all() else "manhattan"
+    distance = checked("meaning_distance", meaning_distance, MeaningDistance | None) or usual
     first, second = _pairs(
         len(tokens), checked("pairs", pairs, Pairs), checked("max_pairs", max_pairs, int | None, low=2)
     )
@@ -87,7 +88,7 @@ def topographic_similarity(
     # In smaller blocks, so that long curves stay in the cache.
     for start in range(0, len(first), 500):
         rows = slice(start, start + 500)
-        distances[1, rows] = _meaning_distances(features[first[rows]], features[second[rows]], meaning_distance)
+        distances[1, rows] = _meaning_distances(features[first[rows]], features[second[rows]], distance)
     if len(first) < 2 or not np.ptp(distances, axis=1).all():
         return math.nan
     return float(np.corrcoef(rankdata(distances, axis=1))[0, 1])

@@ -173,9 +173,16 @@ def test_a_sum_fits_at_least_as_well_as_its_parts(trend_and_cycle):
 
 def test_only_the_penalty_makes_an_idle_component_unlikely(trend_and_cycle):
     _, fits = trend_and_cycle
-    posterior = structure_posterior(fits, penalty="bic")
+    posterior = structure_posterior(fits)
     assert max(posterior, key=posterior.get) == "L+P"
-    assert component_probabilities(fits, penalty="bic")["R"] < 0.5 < component_probabilities(fits)["R"]
+    assert component_probabilities(fits)["R"] < 0.5 < component_probabilities(fits, penalty="none")["R"]
+
+
+@pytest.mark.slow
+def test_a_straight_line_is_linear_and_nothing_else():
+    x = np.linspace(0, 1, 60)
+    present = component_probabilities(fit_grammar(x, 3 * x + np.random.default_rng(0).normal(0, 0.05, 60)))
+    assert present["L"] > 0.9 and max(present["P"], present["R"]) < 0.5
 
 
 def test_the_noise_is_recovered(trend_and_cycle):
@@ -198,9 +205,10 @@ def test_a_fit_does_not_depend_on_what_else_is_fitted(trend_and_cycle):
 def test_posteriors_of_known_likelihoods():
     process = GaussianProcess(RBF(1), 1)
     fits = {"L": Fit("L", process, 5000.0, 3, 100), "L+P": Fit("L+P", process, 5000 + math.log(3), 5, 100)}
-    assert structure_posterior(fits) == pytest.approx({"L": 0.25, "L+P": 0.75})
-    assert component_probabilities(fits) == pytest.approx({"L": 1, "P": 0.75, "R": 0})
+    assert structure_posterior(fits, penalty="none") == pytest.approx({"L": 0.25, "L+P": 0.75})
+    assert component_probabilities(fits, penalty="none") == pytest.approx({"L": 1, "P": 0.75, "R": 0})
     assert structure_posterior(fits, penalty="bic")["L+P"] == pytest.approx(0.03 / 1.03)
+    assert structure_posterior(fits)["L+P"] == pytest.approx(0.0003 / 1.0003)
 
 
 @pytest.mark.parametrize(

@@ -219,11 +219,12 @@ def grid(values):
     return np.array(list(itertools.product(range(values), repeat=2)))
 
 
-def test_a_code_that_spells_out_its_categories_is_topographic_under_hamming_distance():
+def test_a_code_that_spells_out_its_categories_has_topographic_similarity_1():
     code = grid(5)
-    assert metrics.topographic_similarity(code, code, meaning_distance="hamming") == pytest.approx(1)
+    assert metrics.topographic_similarity(code, code) == pytest.approx(1)
     as_amounts = spearmanr(pdist(code, "hamming"), pdist(code, "cityblock")).statistic
-    assert metrics.topographic_similarity(code, code) == pytest.approx(as_amounts)
+    assert metrics.topographic_similarity(code, code, meaning_distance="manhattan") == pytest.approx(as_amounts)
+    assert metrics.topographic_similarity(code, code / 4) == pytest.approx(as_amounts)
 
 
 @pytest.mark.parametrize("pairs", ["distinct", "all"])

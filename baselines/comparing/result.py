@@ -43,7 +43,10 @@ class Comparison:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each `group` and `metric`: `value`, `low`, `high`, `seeds`, `failed` and the settings."""
+        """A row for each `group` and `metric`: `value`, `low`, `high`, `seeds`, `failed` and the settings.
+
+        `lacking` counts the runs that have no value. If there are any, the group has none.
+        """
         return pd.DataFrame(tables.final_records(self.numbers))
 
     @cached_property

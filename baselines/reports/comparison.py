@@ -1,6 +1,8 @@
 """The numbers of a comparison: a value for each group of runs, their differences and their curves."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,9 +11,8 @@ import pandas as pd
 
 from baselines.reports import groups as grouping
 from baselines.reports.groups import Entry, Group, level, levels, shown
-from baselines.reports.intervals import FEWEST_SEEDS, STATISTICS, difference, estimate
-from baselines.reports.statistics import Estimate
-from baselines.runs.folder import headlines_of
+from baselines.reports.intervals import FEWEST_SEEDS, STATISTICS, Estimate, difference, estimate
+from baselines.runs.folder import Run, headlines_of
 from netcomm_env.core.options import look_up, unknown
 
 _MOST_HEADLINES, _MOST_NAMED = 15, 4
@@ -48,12 +49,13 @@ class Numbers:
         self.metrics = _checked_metrics(self.groups, metrics)
         self.pairs = _pairs(self.groups, against)
         """Each group with the one that it is set against."""
+        self._curves: dict[tuple[Group, str], pd.DataFrame] = {}
 
     @cached_property
     def finals(self) -> dict[tuple[Group, str], Estimate]:
         """The final value of each group and metric."""
         return {
-            (group, metric): estimate(list(group.finals(metric).values()), self.statistic)
+            (group, metric): estimate(list(finals_of(group, metric).values()), self.statistic)
             for group in self.groups
             for metric in self.metrics
         }
@@ -62,18 +64,20 @@ class Numbers:
     def differences(self) -> dict[tuple[Group, Group, str], Difference]:
         """The difference of each pair in each metric."""
         return {
-            (one, other, metric): _difference(one.finals(metric), other.finals(metric), self.statistic)
+            (one, other, metric): _difference(finals_of(one, metric), finals_of(other, metric), self.statistic)
             for one, other in self.pairs
             for metric in self.metrics
         }
 
     def curve(self, group: Group, metric: str) -> pd.DataFrame:
         """Return a learning curve, with the columns `round`, `seeds`, `value`, `low` and `high`."""
-        rows = [
-            (at, len(values), *estimate(list(values.values()), self.statistic)[:3])
-            for at, values in group.curve(metric).items()
-        ]
-        return pd.DataFrame(rows, columns=["round", "seeds", "value", "low", "high"])
+        if (group, metric) not in self._curves:
+            rows = [
+                (at, len(values), *estimate(list(values.values()), self.statistic)[:3])
+                for at, values in _points(group, metric).items()
+            ]
+            self._curves[group, metric] = pd.DataFrame(rows, columns=["round", "seeds", "value", "low", "high"])
+        return self._curves[group, metric]
 
     @property
     def method(self) -> str:
@@ -102,12 +106,11 @@ class Numbers:
             which = "every group" if len(few) == len(groups) > 1 else _some(few)
             yield f"Too few seeds for a 95% interval in {which}: it takes {FEWEST_SEEDS}, and 10 or more are better."
         for metric in self.metrics:
-            counts = {g: sum(not np.isfinite(run.metrics.get(metric, np.nan)) for run in g.runs) for g in groups}
+            counts = {group: lacking(group, metric) for group in groups}
             if gaps := [f"{n} of {len(g.runs)} in {g.label}" for g, n in counts.items() if 0 < n < len(g.runs)]:
-                left = any(0 < len(group.finals(metric)) < FEWEST_SEEDS <= seed_count(group) for group in groups)
                 yield (
-                    f"Runs in which {metric} has no value (NaN) are left out of it: {_listed(gaps)}."
-                    + " That leaves too few seeds for an interval." * left
+                    f"Some runs have no {metric}, so their group has none, since the rest alone would mislead: "
+                    f"{_listed(gaps)}. If it is the time to something that never came, raise rounds."
                 )
         if stopped := [group for group in groups if any("stopped_at" in run.summary for run in group.runs)]:
             yield f"A callback stopped runs early in {_some(stopped)}. A curve ends where its first run did."
@@ -124,6 +127,43 @@ def selected(entries: Sequence[Entry], where: Mapping[str, Any]) -> list[Entry]:
     if not kept:
         raise ValueError(f"no run has {_asked(where)}: {_offered(entries, where)}")
     return kept
+
+
+def finals_of(group: Group, metric: str) -> dict[int, float]:
+    """Return the final value of each seed whose runs measured the metric. It is NaN if one of them found none."""
+    return _by_seed((run.config["seed"], run.metrics[metric]) for run in group.runs if metric in run.summary["metrics"])
+
+
+def lacking(group: Group, metric: str) -> int:
+    """Return how many runs measured the metric and found no value, as for a consensus that never came."""
+    return sum(not math.isfinite(run.metrics.get(metric, 0)) for run in group.runs)
+
+
+def chance_of(runs: Iterable[Run], metric: str) -> float | None:
+    """Return the metric's value for agents that act at random, if the runs that know it agree on it."""
+    frames = [run.summary.get("key_numbers", {}) for run in runs]
+    # Random agents score the same in training as in the greedy test.
+    found = (frame.get(name, {}).get("chance") for frame in frames for name in (metric, f"greedy_{metric}"))
+    known = [chance for chance in found if chance is not None]
+    return float(known[0]) if known and np.allclose(known, known[0], atol=1e-3) else None
+
+
+def _points(group: Group, metric: str) -> dict[int, dict[int, float]]:
+    """Return a curve's values by round and seed, at the rounds where all runs have one, so that none drops out."""
+    runs = [run for run in group.runs if metric in run.curves]
+    curves = [dict(zip(map(int, run.curves["round"]), run.curves[metric], strict=False)) for run in runs]
+    known = [{at for at, value in curve.items() if math.isfinite(value)} for curve in curves]
+    shared = sorted(set.intersection(*known)) if known else []
+    seeds = [run.config["seed"] for run in runs]
+    return {at: _by_seed(zip(seeds, (curve[at] for curve in curves), strict=True)) for at in shared}
+
+
+def _by_seed(values: Iterable[tuple[int, float]]) -> dict[int, float]:
+    """Average the pooled runs of each seed. They share first weights and draws, so they count as one sample."""
+    found = defaultdict(list)
+    for seed, value in values:
+        found[seed].append(value)
+    return {seed: sum(found[seed]) / len(found[seed]) for seed in sorted(found)}
 
 
 def seed_count(group: Group) -> int:
@@ -176,7 +216,8 @@ def _checked_metrics(groups: Sequence[Group], metrics: Sequence[str] | None) -> 
     runs = [run for group in groups for run in group.runs]
     if metrics is None:
         names = {name: None for run in runs for name in headlines_of(run)}
-        return [name for name in names if any(group.finals(name) for group in groups)][:_MOST_HEADLINES]
+        valued = {name for run in runs for name, value in run.metrics.items() if math.isfinite(value)}
+        return [name for name in names if name in valued][:_MOST_HEADLINES]
     known = {name: None for run in runs for name in (*run.summary["metrics"], *run.curves) if name != "round"}
     for name in metrics:
         if name not in known:
@@ -224,5 +265,7 @@ def _difference(first: Mapping[int, float], second: Mapping[int, float], statist
     """Pair by seed, unless so few seeds are shared that pairing would cost the interval, or most of the runs."""
     shared, fewer = sorted(first.keys() & second.keys()), min(len(first), len(second))
     paired = len(shared) > 0 and (len(shared) == fewer or len(shared) >= max(FEWEST_SEEDS, fewer / 2))
+    if not np.isfinite([*first.values(), *second.values()]).all():  # Also where pairing would leave that seed out.
+        return Difference(Estimate(math.nan), 0, paired)
     one, other = (np.array([side[seed] for seed in (shared if paired else side)]) for side in (first, second))
     return Difference(difference(one, other, statistic, paired=paired), len(shared) if paired else fewer, paired)

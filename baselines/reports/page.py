@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import jinja2
 from matplotlib.figure import Figure
 
+from baselines.reports.intervals import number
 from baselines.reports.plots import vector_file
-from baselines.reports.statistics import number
 from baselines.runs.files import write_whole
 from netcomm_env.core.events import png
 
@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
     """A table cell that shows a judgement over the measurement behind it."""
 
     word: str
-    """From `statistics.verdict`."""
+    """From `intervals.verdict`."""
     detail: str = ""
 
 

@@ -4,18 +4,18 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from baselines.reports import figures, tables
+from baselines.reports import plots, tables
 from baselines.reports.comparison import Numbers
-from baselines.reports.figures import Drawn
 from baselines.reports.page import FIGURES, Report
+from baselines.reports.plots import Drawn
 from baselines.reports.tables import Table
 
 MOST_ROWS = 500
 SHARED = "Settings that all runs share"
 KINDS: dict[str, Callable[[Numbers, str], Drawn | None]] = {
-    "final": figures.final_figure,
-    "curves": figures.curve_figure,
-    "differences": figures.difference_figure,
+    "final": plots.final_figure,
+    "curves": plots.curve_figure,
+    "differences": plots.difference_figure,
 }
 """The figures that a metric can have."""
 
@@ -38,7 +38,7 @@ def add_sections(report: Report, numbers: Numbers, *, brief: bool = False) -> No
     add_figures("final")
     if numbers.pairs:
         report.heading("Differences")
-        if brief and len(numbers.pairs) > figures.MOST_ROWS:
+        if brief and len(numbers.pairs) > plots.MOST_ROWS:
             report.text(f"There are {len(numbers.pairs):,} pairs of groups: netcomm compare gives their differences.")
         else:
             _add_table(report, tables.differences_table(numbers))

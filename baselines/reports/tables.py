@@ -6,10 +6,10 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from baselines.reports.comparison import Numbers, lengths_unsaid, seed_count
+from baselines.reports.comparison import Numbers, finals_of, lacking, lengths_unsaid, seed_count
 from baselines.reports.groups import CONTROL, NAME, Group, column_names, contrast, differing, levels, shown
+from baselines.reports.intervals import Estimate
 from baselines.reports.plots import words
-from baselines.reports.statistics import Estimate
 
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -112,7 +112,9 @@ def finals_table(numbers: Numbers) -> Table:
         further["rounds"] = [f"{g.columns['rounds']:,}" if "rounds" in g.columns else "several" for g in groups]
 
     def cell(group: Group, metric: str, seeds: int) -> Cell:
-        count = len(group.finals(metric))
+        if missing := lacking(group, metric):
+            return Cell(numbers.finals[group, metric], f"none in {missing} of {len(group.runs)} runs")
+        count = len(finals_of(group, metric))
         return Cell(numbers.finals[group, metric], f"{count} of {seeds} seeds" * (0 < count < seeds))
 
     rows = [
@@ -167,8 +169,8 @@ def final_records(numbers: Numbers) -> list[dict[str, Any]]:
     for group in numbers.groups:
         for metric in _final_metrics(numbers):
             record = {"group": group.label, "metric": metric, **_ends(numbers.finals[group, metric], numbers)}
-            record |= {"seeds": len(group.finals(metric)), "runs": len(group.runs)}
-            record |= {"failed": group.n_failed, "pooled_over": " ".join(group.pooled)}
+            record |= {"seeds": len(finals_of(group, metric)), "runs": len(group.runs), "failed": group.n_failed}
+            record |= {"lacking": lacking(group, metric), "pooled_over": " ".join(group.pooled)}
             records.append(record | {n + "_setting" * (n in record): group.columns.get(n) for n in settings})
     return records
 

@@ -6,9 +6,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from baselines.reports.intervals import mean_estimate, regress, verdict
 from baselines.reports.page import Report, Verdict
 from baselines.reports.plots import by_column, by_group, panels, plot_means, words
-from baselines.reports.statistics import mean_estimate, regress, verdict
 from baselines.runs.files import write_whole
 from baselines.runs.tables import rows_as_csv
 from baselines.sweeps.report import begin_report

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import zscore
 
-from baselines.reports.intervals import estimate
+from baselines.reports.intervals import estimate, mean_estimate, regress, verdict
 from baselines.reports.page import Report, Verdict
 from baselines.reports.plots import panels, plot_means
-from baselines.reports.statistics import mean_estimate, regress, verdict
 from baselines.studies.study import SizeOptions, Study
 from baselines.sweeps.report import begin_report
 from baselines.sweeps.results import Sweep

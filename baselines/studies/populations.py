@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.lines import Line2D
 from scipy.stats import binomtest
 
+from baselines.reports.intervals import Estimate, regress
 from baselines.reports.page import Report
-from baselines.reports.plots import COLOURS, by_column, by_group, panels, plot_means, words
-from baselines.reports.statistics import Estimate, regress
+from baselines.reports.plots import COLOURS, by_column, by_group, mark_chance, panels, plot_means, words
 from baselines.studies.study import SizeOptions, Study
 from baselines.sweeps.report import add_means, begin_report, curves_table
 from baselines.sweeps.results import Sweep
@@ -17,6 +17,10 @@ from netcomm_env.games.coordination.metrics.sampling import sampling_notes
 
 ROUNDS_FOR_TEN = 120_000
 """The paper's length. A larger population plays longer, so that each agent has as many rounds."""
+CHANCE = dict.fromkeys(["success", "cross_play"], 0.25) | {
+    f"cross_play_{pairs}": 0.25 for pairs in ("strangers", "within_community", "between_communities")
+}
+"""What random agents score in the coordination game with its four actions."""
 _OUTCOMES = ["success", "between_agent_divergence", "n_dialects", "cross_play_strangers"]
 
 
@@ -47,6 +51,7 @@ def _add_outcomes(
     figure, cells = panels(len(outcomes), 4, (3.0, 2.9))
     for axes, outcome in zip(cells, outcomes, strict=True):
         plot_means(axes, by_column(runs, x, [outcome]), words(x), words(outcome))
+        mark_chance(axes, CHANCE.get(outcome))
         axes.set_xscale("log" if log else "linear")
     report.figure("outcomes", figure, caption)
 
@@ -56,13 +61,14 @@ def _add_curves(report: Report, sweep: Sweep, group: str, metrics: list[str], ev
     figure, cells = panels(len(metrics), size=(5.4, 3.6))
     for axes, metric in zip(cells, metrics, strict=True):
         plot_means(axes, by_group(curves, "round", metric, group), "round", words(metric), legend=False)
+        mark_chance(axes, CHANCE.get(metric))
         axes.locator_params(axis="x", nbins=5)
         for time in events.values():
             axes.axvline(time, color="#999999", linestyle=":")
     handles = [Line2D([], [], color=colour) for colour in COLOURS]
     labels = [f"{words(group)} {value}" for value in curves[group].unique()]
     figure.legend(handles[: len(labels)], labels, loc="outside right center", frameon=False, fontsize=8)
-    report.figure("curves", figure, f"During training. The dotted lines mark {', then '.join(events)}.")
+    report.figure("curves", figure, f"During training. The upright lines mark {', then '.join(events)}.")
 
 
 def structure(options: SizeOptions) -> dict[str, Any]:
@@ -103,6 +109,7 @@ def structure_report(sweep: Sweep, options: SizeOptions) -> Report:
         for label, part in runs.groupby("label", sort=False):
             axes.scatter(part[predictor], part.cross_play_strangers, s=14, label=label)
         axes.set(xlabel=words(predictor), ylabel="cross play between strangers")
+        mark_chance(axes, CHANCE.get("cross_play_strangers"))
     figure.legend(*cells[0].get_legend_handles_labels(), loc="outside right center", frameon=False, fontsize=8)
     report.figure("outcomes", figure, "Each point is a run.")
     return report
@@ -132,7 +139,7 @@ def contact_report(sweep: Sweep, options: SizeOptions) -> Report:
     report, runs = _begin("Two communities meet", sweep, method), sweep.results
     outcomes = ["success", "cross_play_within_community", "cross_play_between_communities", "n_dialects"]
     add_means(report, runs, ["contact"], outcomes)
-    _add_outcomes(report, runs, "contact", outcomes, "At the end. Chance cross-play is 0.25.")
+    _add_outcomes(report, runs, "contact", outcomes, "At the end.")
     _add_curves(report, sweep, "contact", ["between_agent_divergence", "success"], {"the contact": runs.rounds[0] // 2})
     return report
 
@@ -195,7 +202,7 @@ def scale_report(sweep: Sweep, options: SizeOptions) -> Report:
     # Not the number of dialects, which a sample would understate.
     outcomes = [name.replace("n_dialects", "largest_dialect_share") for name in _OUTCOMES]
     add_means(report, runs, ["n_agents"], outcomes)
-    _add_outcomes(report, runs, "n_agents", outcomes, "At the end. Chance cross-play is 0.25.", log=True)
+    _add_outcomes(report, runs, "n_agents", outcomes, "At the end.", log=True)
     runs = runs.assign(decades=np.log10(runs.n_agents))
     rows = [[words(name), regress(runs, name, ["decades"])["decades"].with_p()] for name in outcomes]
     report.table(["outcome", "change for ten times the agents"], rows, "Regressions with robust errors.")

@@ -13,6 +13,8 @@ from baselines.sweeps.report import begin_report
 from baselines.sweeps.results import Sweep
 
 POPULATIONS = "populations.csv"
+CHANCE = dict.fromkeys(["success", "cross_play", "cross_play_self"], 0.2)
+"""What a listener scores that picks one of the five candidates at random."""
 _MOST_TOGETHER = 8
 
 

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from typing_extensions import override
 
-from baselines.reports.intervals import estimate
+from baselines.reports.intervals import Estimate, estimate, regress, verdict
 from baselines.reports.page import Report, Verdict
-from baselines.reports.plots import panels, plot_means, words
-from baselines.reports.statistics import Estimate, regress, verdict
-from baselines.studies.referential_seeds import begin_on_populations, populations_table, stacked_sweep
+from baselines.reports.plots import mark_chance, panels, plot_means, words
+from baselines.studies.referential_seeds import CHANCE, begin_on_populations, populations_table, stacked_sweep
 from baselines.studies.study import Study
 from baselines.sweeps.report import curves_table
 from baselines.sweeps.results import Sweep
@@ -96,6 +95,7 @@ def societies_report(sweep: Sweep, options: SocietyOptions) -> Report:
         parts = {graph: table[table.society.isin(["pair", graph])] for graph in GRAPHS}
         series = {graph: (part.nodes, part[name]) for graph, part in parts.items()}
         plot_means(axes, series, "nodes", words(name.removeprefix("positional_")), legend=axes is cells[0])
+        mark_chance(axes, CHANCE.get(name))
         axes.set_xscale("log", base=2)
         axes.set_xticks(sorted(set(table.nodes)), map(str, sorted(set(table.nodes))))
         axes.yaxis.label.set_fontsize(9)
@@ -138,7 +138,8 @@ def _add_curves(report: Report, sweep: Sweep) -> None:
     figure, cells = panels(len(metrics), size=(5.4, 3.6))
     for axes, name in zip(cells, metrics, strict=True):
         for label, part in curves.groupby("label", sort=False):
-            axes.plot(part.groupby("update")[name].mean(), label=label)
+            axes.plot(part.groupby("update")[name].agg(lambda values: values.mean(skipna=False)), label=label)
+        mark_chance(axes, CHANCE.get(name))
         axes.set(xlabel="update", ylabel=words(name))
     figure.legend(*cells[0].get_legend_handles_labels(), loc="outside right center", frameon=False, fontsize=8)
     report.figure("curves", figure, "Means over the populations, during training.")

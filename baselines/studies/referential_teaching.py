@@ -8,12 +8,11 @@ import pandas as pd
 from typing_extensions import override
 
 from baselines.learners.referential import LI_AND_BOWLING
-from baselines.reports.intervals import estimate
+from baselines.reports.intervals import estimate, mean_estimate, verdict
 from baselines.reports.page import Report, Verdict
-from baselines.reports.plots import panels, plot_means, words
-from baselines.reports.statistics import mean_estimate, verdict
+from baselines.reports.plots import mark_chance, panels, plot_means, words
 from baselines.runs.measuring import Progress
-from baselines.studies.referential_seeds import begin_on_populations, populations_table, stacked_sweep
+from baselines.studies.referential_seeds import CHANCE, begin_on_populations, populations_table, stacked_sweep
 from baselines.studies.study import Study
 from baselines.sweeps.results import Sweep
 from netcomm_env.core.options import Options, option
@@ -160,6 +159,7 @@ def teaching_report(sweep: Sweep, options: TeachingOptions) -> Report:
     for axes, (part, name, across) in zip(cells, plots, strict=True):
         series = {str(label): (each["update"], each[name]) for label, each in part.groupby("label", sort=False)}
         plot_means(axes, series, across, words(name), legend=axes is cells[-1])
+        mark_chance(axes, CHANCE.get(name))
         axes.locator_params(axis="x", nbins=5)
     caption = "Training, then the lessons. Where those soon level off, ease of teaching is mostly the level reached."
     report.figure("teaching", figure, caption)

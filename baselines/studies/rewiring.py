@@ -13,12 +13,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from baselines.reports.intervals import estimate
+from baselines.reports.intervals import Estimate, estimate, regress
 from baselines.reports.page import Report
-from baselines.reports.plots import COLOURS, panels, plot_means, words
-from baselines.reports.statistics import Estimate, regress
+from baselines.reports.plots import COLOURS, mark_chance, panels, plot_means, words
 from baselines.runs.measuring import Progress
-from baselines.studies.populations import ROUNDS_FOR_TEN
+from baselines.studies.populations import CHANCE, ROUNDS_FOR_TEN
 from baselines.studies.study import SizeOptions, Study
 from baselines.sweeps.report import add_means, begin_report, curves_table
 from baselines.sweeps.results import Sweep
@@ -131,7 +130,7 @@ def report(sweep: Sweep, options: SizeOptions) -> Report:
     header = ["rate", "against random ties", "against a fixed graph"]
     rows = [[rate, *(each.with_p() for each in pair)] for rate, pair in against.items()]
     page.table(header, rows, "The difference that moving failed ties makes to the number of working dialects.")
-    page.figure("outcomes", _outcomes(runs), "At the end. The band is the fixed graph. Chance cross-play is 0.25.")
+    page.figure("outcomes", _outcomes(runs), "At the end. The band is the fixed graph.")
     add_means(page, runs, ["label"], ["ties_moved", PRIMARY, *SECONDARY])
     rows = [[words(name), rate, *differences(runs, name, rate)] for name in SECONDARY for rate in RATES]
     page.table(["outcome", *header], rows, "The difference that moving failed ties makes to the other outcomes.")
@@ -151,6 +150,7 @@ def _outcomes(runs: pd.DataFrame) -> Figure:
         parts = {ties: runs[runs.ties == ties] for ties in (FAILED, RANDOM)}
         series = {ties: (part.rate, part[outcome]) for ties, part in parts.items()}
         plot_means(axes, series, "ties moved each time", words(outcome), legend=False)
+        mark_chance(axes, CHANCE.get(outcome))
         fixed = estimate(runs[outcome][runs.ties == FIXED], "mean")
         ends = np.nan_to_num(fixed[1:3], nan=fixed.value)  # With few seeds the band is a line.
         band = axes.axhspan(ends[0], ends[1], color=COLOURS[-1], alpha=0.25, linewidth=1)
@@ -172,6 +172,7 @@ def _curves(sweep: Sweep) -> Figure:
         parts = {ties: curves[curves.label == label] for ties, label in labels.items()}
         series = {ties: (part["round"], part[metric]) for ties, part in parts.items()}
         plot_means(axes, series, "round", words(metric), legend=place == 0)
+        mark_chance(axes, CHANCE.get(metric))
         axes.set_title(f"rate {rate}", fontsize=10)
         axes.locator_params(axis="x", nbins=4)
         if place % len(RATES):

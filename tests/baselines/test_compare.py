@@ -124,12 +124,42 @@ def test_every_stored_folder_can_be_compared():
     assert set(found.runs.reward) == set(stored.values())
 
 
-def test_few_seeds_nan_and_failures_are_said(tmp_path):
-    found = baselines.compare(runs([*LOW[:4], None]), runs(HIGH[:3], "clique-v0"))
-    assert found.table.seeds.tolist() == [4, 3] and found.table.low.isna().all()
+@pytest.mark.parametrize("statistic", ["iqm", "mean"])
+def test_a_group_has_no_value_if_one_of_its_runs_has_none(statistic):
+    found = baselines.compare(runs([*HIGH, None]), runs(LOW, "clique-v0"), statistic=statistic)
+    assert found.table.value.isna().tolist() == [True, False] and found.table.lacking.tolist() == [1, 0]
+    assert found.differences.value.isna().all()  # Though the five seeds that both groups have are complete.
+    assert set(found.curves.group) == {"clique-v0"}
+    assert "no data (none in 1 of 6 runs)" in str(found) and "raise rounds" in found.notes[0]
+    pooled = baselines.compare(runs([*HIGH[:4], None]), runs(LOW, "clique-v0"), by="algo", statistic=statistic)
+    assert pooled.table.value.isna().all()
+
+
+def test_runs_that_never_agreed_are_not_dropped_from_the_time_to_agree():
+    def table(rounds):
+        made = [
+            baselines.train("naming-clique-v0", n_agents=20, rounds=rounds, seed=seed, keep=[]) for seed in range(5)
+        ]
+        return baselines.compare(made, metrics="consensus_round").table.iloc[0]
+
+    whole = table(5000)
+    cut = table(int(whole.value))
+    assert whole.lacking == 0 and 0 < cut.lacking < 5 and math.isnan(cut.value)
+
+
+def test_figures_have_a_line_for_chance():
+    found = baselines.compare(
+        [baselines.train("ring-v0", "random", rounds=50, n_actions=5, keep=[])], metrics="success"
+    )
+    curves, final = (found.figure("success", kind).axes[0] for kind in ("curves", "final"))
+    assert list(curves.lines[-1].get_ydata()) == [0.2, 0.2] and curves.texts[0].get_text() == "chance"
+    assert final.collections[-1].get_segments()[0][:, 0].tolist() == [0.2, 0.2]
+
+
+def test_few_seeds_and_failures_are_said(tmp_path):
+    found = baselines.compare(runs(LOW), runs(HIGH[:3], "clique-v0"))
+    assert found.table.low.isna().tolist() == [False, True]
     assert "Too few seeds for a 95% interval in “clique-v0”" in found.notes[0]
-    assert "success has no value (NaN)" in found.notes[1] and "too few seeds" in found.notes[1]
-    assert "(4 of 5 seeds)" in str(found)
 
     sweep = shutil.copytree(STORED / "format-2" / "sweep", tmp_path / "sweep")
     unfinished, lost = sorted((sweep / "runs").iterdir())[:2]

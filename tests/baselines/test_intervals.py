@@ -1,12 +1,13 @@
-"""Intervals agree with SciPy's, cover the truth as often as they claim, and stay within a metric's bounds."""
+"""Intervals agree with SciPy's, and cover the truth as often as they claim."""
 
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
-from baselines.reports.intervals import difference, estimate
+from baselines.reports.intervals import difference, estimate, mean_estimate, regress
 
 FIRST = np.array([0.71, 0.74, 0.68, 0.25, 0.77, 0.73, 0.66, 0.81, 0.70, 0.75])
 SECOND = np.array([0.58, 0.64, 0.48, 0.31, 0.62, 0.66, 0.51, 0.70, 0.55, 0.57])
@@ -53,11 +54,6 @@ def test_differences_agree_with_scipy():
     )
 
 
-def test_many_values_get_the_interval_that_the_bootstrap_would_give():
-    values = np.random.default_rng(0).normal(size=201)
-    assert estimate(values)[1:3] == pytest.approx(estimate(values[1:])[1:3], abs=0.015)
-
-
 @pytest.mark.parametrize("seeds", [5, 10, 20])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_interval_covers_the_truth(shape, seeds):
@@ -78,18 +74,41 @@ def test_the_interval_of_a_difference_covers_the_truth(seeds, paired):
     assert 0.92 <= np.mean([it.low <= 1 <= it.high for it in found]) <= 0.985
 
 
-@pytest.mark.parametrize("statistic", ["iqm", "mean"])
-def test_no_interval_leaves_the_bounds_of_a_metric(statistic):
+def test_a_bootstrap_stays_within_the_bounds_of_a_metric():
     successes = np.array([1.0, 1.0, 0.99, 0.98, 0.5])
-    assert stats.ttest_1samp(successes, 0).confidence_interval().high > 1
-    found = estimate(successes, statistic)
+    found = estimate(successes)
     assert 0.5 <= found.low < found.value < found.high <= 1
-    assert difference(successes, 1 - successes, statistic, paired=False).high <= 1
-    assert difference(np.ones(5), np.zeros(5), statistic, paired=False)[:3] == (1, 1, 1)
+    assert difference(successes, 1 - successes, paired=False).high <= 1
+    assert difference(np.ones(5), np.zeros(5), paired=False)[:3] == (1, 1, 1)
+
+
+def test_students_interval_finds_no_difference_where_the_t_test_finds_none():
+    first, second = np.array([0.51, 0.51, 0.51, 0.52, 1.0]), np.array([0.5, 0.49, 0.5, 0.5, 0.5])
+    assert stats.ttest_rel(first, second).pvalue > 0.3
+    assert all(difference(first, second, "mean", paired=paired).low < 0 for paired in (True, False))
+    # By hand: the mean is 0.61, its standard error 0.09752, and Student's factor 2.776.
+    assert estimate(first, "mean")[:3] == pytest.approx((0.61, 0.3392, 0.8808), abs=1e-4)
+
+
+@pytest.mark.parametrize("count", [200, 201, 2000])
+def test_an_interval_over_many_seeds_is_the_bootstraps(count):
+    successes = np.repeat([0.0, 1.0], [count // 4, count - count // 4])
+    bootstrapped = stats.bootstrap([successes], iqm, n_resamples=1000, method="percentile", random_state=1)
+    assert estimate(successes)[1:3] == pytest.approx(tuple(bootstrapped.confidence_interval), abs=0.015)
+    assert estimate(successes).low < 0.98
 
 
 def test_too_few_values_have_no_interval():
-    found = estimate([0.2, math.nan, 0.4, math.inf, 0.9])
+    found = estimate([0.2, 0.4, 0.9])
     assert found.value == pytest.approx(0.5) and math.isnan(found.low) and math.isnan(found.high)
     assert math.isnan(difference(FIRST[:4], SECOND[:4], paired=True).low)
     assert math.isnan(estimate([]).value)
+
+
+@pytest.mark.parametrize("missing", [math.nan, math.inf])
+def test_no_estimate_leaves_a_value_out(missing):
+    values = np.append(FIRST[1:], missing)
+    found = [estimate(values), estimate(values, "mean"), mean_estimate(values)]
+    found += [difference(values, SECOND, paired=paired) for paired in (True, False)]
+    found += regress(pd.DataFrame({"time": values, "size": SECOND}), "time", ["size"]).values()
+    assert np.isnan(found).all()

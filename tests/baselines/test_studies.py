@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import baselines
-from baselines.reports.statistics import Estimate, mean_estimate, p_text, regress, verdict
+from baselines.reports.intervals import Estimate, mean_estimate, p_text, regress, verdict
 from baselines.studies import networks
 from baselines.studies.study import find_study
 from baselines.sweeps.definition import read_definition

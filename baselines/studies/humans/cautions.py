@@ -4,9 +4,9 @@ from typing import Any
 
 from scipy import stats
 
+from baselines.reports.intervals import number, p_text
 from baselines.reports.page import Report
 from baselines.reports.plots import COLOURS, panels
-from baselines.reports.statistics import number, p_text
 from baselines.studies.humans.claims import VARIANTS, Claims
 from baselines.studies.humans.models import OUTCOMES
 from baselines.studies.humans.tables import CLASSES, COUNTINGS, Tables

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from baselines.reports.intervals import mean_estimate, number, p_text, verdict
 from baselines.reports.page import Report, Verdict
-from baselines.reports.statistics import mean_estimate, number, p_text, verdict
 from baselines.studies.humans.inference import Mixed, bic_bayes_factor, fit_mixed, jzs_bayes_factor
 
 EVIDENCE = 3.0

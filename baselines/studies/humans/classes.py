@@ -77,7 +77,7 @@ def add_classes(report: Report, tables: Tables, claims: Claims) -> None:
     figure, cells = panels(len(_PAIRED), 4, (2.7, 2.5))
     for axes, outcome in zip(cells, _PAIRED, strict=True):
         table, unit = _source(tables, outcome, "as_designed")
-        means = table.groupby(["as_designed", unit])[outcome].mean()
+        means = table.groupby(["as_designed", unit])[outcome].mean().dropna()
         series = {name: ([name] * len(means[kind]), means[kind]) for kind, name in CLASSES.items()}
         plot_means(axes, series, "", outcome.replace("_", " "), legend=False)
     caption = "The paper's figures 2c and 4, with pattern 20 as compositional: means over people, with 95% intervals."

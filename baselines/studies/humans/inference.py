@@ -11,7 +11,7 @@ from scipy import integrate, stats
 from statsmodels.base._penalties import PSD
 from statsmodels.regression.mixed_linear_model import MixedLM
 
-from baselines.reports.statistics import Estimate
+from baselines.reports.intervals import Estimate
 
 PRIOR_SCALE = math.sqrt(2) / 2
 """Of the Cauchy prior on effect size, as in the paper."""

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from typing_extensions import override
 
-from baselines.reports.intervals import estimate
+from baselines.reports.intervals import estimate, regress
 from baselines.reports.page import Report
 from baselines.reports.plots import COLOURS, panels, plot_means
-from baselines.reports.statistics import regress
 from baselines.runs.files import write_whole
 from baselines.runs.tables import rows_as_csv
 from baselines.studies.naming import mean_field
@@ -128,7 +127,7 @@ def _add_scaling(page: Report, table: pd.DataFrame) -> None:
     page.heading("How long agreement takes")
     page.text("Minimal agents begin with no names, and play the speaker form until all have the same one.")
     if unfinished := int(table.consensus_round.isna().sum()):
-        page.text(f"{unfinished} runs reached no consensus, so the mean times are too low.", caution=True)
+        page.text(f"{unfinished} runs reached no consensus, so their societies have no mean time.", caution=True)
     rows = [
         [label, len(part), *(_mean_and_sd(part[name], ",.0f") for name in _OUTCOMES)]
         for label, part in table.groupby("label", sort=False)
@@ -200,7 +199,13 @@ def _add_steps(page: Report, sweep: Sweep, options: NamingOptions) -> None:
     ]
     write_whole(sweep.folder / "steps.csv", rows_as_csv(runs))
     rows = [
-        [size, algo, f"{steps.count()} of {len(steps)}", _mean_and_sd(steps, ".2f"), f"{_PUBLISHED_STEPS[size][algo]}"]
+        [
+            size,
+            algo,
+            f"{steps.count()} of {len(steps)}",
+            _mean_and_sd(steps.dropna(), ".2f"),
+            f"{_PUBLISHED_STEPS[size][algo]}",
+        ]
         for (size, algo), steps in pd.DataFrame(runs).groupby(["n_agents", "agent"], sort=False).steps
     ]
     caption = (
@@ -243,7 +248,7 @@ def _add_people(page: Report, sweep: Sweep, options: NamingOptions) -> None:
 
 def _mean_and_sd(values: pd.Series, form: str) -> str:
     sd = f" ({values.std():{form}})" if values.count() > 1 else ""
-    return f"{values.mean():{form}}{sd}" if values.count() else "no data"
+    return f"{values.mean():{form}}{sd}" if 0 < values.count() == len(values) else "no data"
 
 
 NAMING = Study(definition, report, NamingOptions, code_options=("agents",))

@@ -8,6 +8,7 @@ from typing_extensions import override
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import option
+from netcomm_env.core.words import check_choices
 from netcomm_env.game import Game
 from netcomm_env.games.referential.files import read_attributes, read_objects
 from netcomm_env.games.referential.objects import Objects
@@ -27,6 +28,7 @@ class ReferentialOptions(Game):
     n_candidates: int = option(5, "Objects that the listener chooses from.", low=2, high=1024)
     vocab_size: int = option(8, "Number of different tokens.", low=1, high=1024)
     message_length: int = option(2, "Tokens in a message.", low=1, high=64)
+    word_list: tuple[str, ...] | None = option(None, "The words that a language model sees, one for each token.")
     length_cost: float = option(0.0, "Cost of a token. Above 0, token vocab_size ends a message.", low=0)
     max_cycles: int = option(1, "Rounds in an episode.", low=1)
 
@@ -62,6 +64,10 @@ class ReferentialOptions(Game):
                 f"n_candidates is {self.n_candidates}, but there are only {count} objects to train on, and candidates "
                 f"must differ: use at most {count} candidates, or more objects"
             )
+        if self.word_list is not None:
+            check_choices("the words in word_list", self.word_list)
+            if len(self.word_list) != self.vocab_size:
+                raise ValueError(f"word_list has {len(self.word_list):,} words: set vocab_size to that")
 
     def _read_files(self) -> None:
         """Read files now, so that a run records the numbers and does not depend on them."""

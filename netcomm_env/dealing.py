@@ -28,6 +28,16 @@ class Deals:
             self._number, self._block = block, self._deal(block)
         return {name: column[offset] for name, column in self._block.items()}
 
+    def of_rounds(self, numbers: Array) -> dict[str, Array]:
+        """Return the values of rounds whose `numbers` (n,) are sorted, with a row for each game in each round."""
+        first, parts = int(numbers[0]) // BLOCK, []
+        for block in range(first, int(numbers[-1]) // BLOCK + 1):
+            self.of_round(block * BLOCK)
+            parts.append(self._block)
+        whole = parts[0] if len(parts) == 1 else {k: np.concatenate([part[k] for part in parts]) for k in parts[0]}
+        places, count = numbers - first * BLOCK, len(numbers) * self._keys.count
+        return {name: column[places].reshape(count, *column.shape[2:]) for name, column in whole.items()}
+
     def _deal(self, number: int) -> dict[str, Array]:
         keys, block = self._keys, dict[str, Array]()
         for copy in range(keys.count):

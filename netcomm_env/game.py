@@ -168,6 +168,10 @@ class Game(Declared):
         """Return the game as a population of this size plays it, or refuse a size that it cannot have."""
         return self
 
+    def for_turnover(self, n_nodes: int, n_newcomers: int) -> Self:
+        """Return what `for_population` does, where a schedule brings in this many newcomers in all."""
+        return self.for_population(n_nodes)
+
     # The log, the global state and rendering.
 
     @property

@@ -48,6 +48,6 @@ def log_dtype(game: Game) -> np.dtype[Any]:
     trial = Simulation(Config.for_pair(game))
     trial.reset(0)
     while trial.last_rounds is None:
-        trial.step(game.action_batches[trial.side].blank(1))
+        trial.step(game.action_batches[trial.side].no_actions(1))
     dtype = vars(game)["_found_log_dtype"] = game.record(trial.last_rounds).dtype
     return dtype

@@ -39,20 +39,24 @@ class Rounds:
         actions: The actions of the turns played so far, by turn.
         heard: For each of those turns that is a message, what came through the channel.
         active: Which rows play the present turn, bool (n,); None if all do.
+        masks: What `active` was at each turn so far that some rows skipped.
         rewards: What each role was paid in all, shape (2, n), once the rounds are over.
         memory: What the agents carry between rounds. `seats` says which rows are the players'.
-        index: For compiled rules, int64 (n, 4): the two `players`, the `number` and the `copy`.
+        index: For compiled rules, int64 (n, 4): the two `players`, the `position` and the `copy`.
         keys: For compiled rules, each copy's key to a stream, as `core.streams.uniform` takes it.
     """
 
-    __slots__ = ("actions", "active", "columns", "heard", "index", "keys", "memory", "rewards")
+    __slots__ = ("actions", "active", "clock", "columns", "heard", "index", "keys", "masks", "memory", "rewards")
     rewards: Array
 
-    def __init__(self, index: Array, columns: dict[str, Array], memory: Memory, keys: Keys) -> None:
-        self.index, self.columns, self.memory, self.keys = index, columns, memory, keys
+    def __init__(
+        self, index: Array, columns: dict[str, Array], memory: Memory, keys: Keys, clock: range | None = None
+    ) -> None:
+        self.index, self.columns, self.memory, self.keys, self.clock = index, columns, memory, keys, clock
         self.actions: list[Array] = []
         self.heard: dict[int, Array] = _Heard()
         self.active: Array | None = None
+        self.masks: dict[int, Array] = {}
 
     def __len__(self) -> int:
         return len(self.index)
@@ -76,7 +80,14 @@ class Rounds:
 
     @property
     def number(self) -> Array:
-        """Each round's number, from 0: shape (n,)."""
+        """Each round's number, from 0: shape (n,). A test of frozen agents repeats the latest ones of training."""
+        if self.clock is None:
+            return self.position
+        return self.clock.start + (self.position - self.clock.start) % len(self.clock)
+
+    @property
+    def position(self) -> Array:
+        """Where each round reads its random streams, shape (n,). Outside tests, that is its `number`."""
         return self.index[:, NUMBER]
 
     @property
@@ -97,11 +108,12 @@ class Rounds:
         """
         if not self.keys.count:
             raise ValueError("metrics get rounds from the log, with no draws: keep what you need as rounds[name]")
-        return uniforms(self.keys[stream][self.copy], self.number * (of or count), count)
+        return uniforms(self.keys[stream][self.copy], self.position * (of or count), count)
 
     def take(self, rows: Any) -> "Rounds":
         """Return the rounds in `rows`, a list or a slice."""
-        part = Rounds(self.index[rows], {k: v[rows] for k, v in self.columns.items()}, self.memory, self.keys)
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        part = Rounds(self.index[rows], columns, self.memory, self.keys, self.clock)
         part.actions += [actions[rows] for actions in self.actions]
         part.heard.update({turn: heard[rows] for turn, heard in self.heard.items()})
         return part

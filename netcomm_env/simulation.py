@@ -4,14 +4,15 @@ import copy
 import itertools
 import math
 import sys
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Protocol, Self
 
 import networkx as nx
 import numpy as np
 
 from netcomm_env.config import Config
 from netcomm_env.core.arrays import Array
+from netcomm_env.core.compiling import compiled
 from netcomm_env.core.spaces import ResetNeeded
 from netcomm_env.core.streams import Keys
 from netcomm_env.dealing import Deals
@@ -23,19 +24,31 @@ from netcomm_env.society.population import Society
 from netcomm_env.society.rewiring import MAX_KEPT, Outcomes, Rewiring
 from netcomm_env.society.topology import Given
 
-if TYPE_CHECKING:
-    from netcomm_env.recording import Recorder
-
 MAX_MEMORY_BYTES = 2 * 10**9
 MAX_STEP_NUMBERS = 200_000_000
+BATCH_NUMBERS = 2**22
+"""About how many numbers the observations and actions of a batch hold at most."""
 ENDLESS = sys.maxsize
 
 
+class Observer(Protocol):
+    """What is told of a simulation's rounds, such as a `Recorder`."""
+
+    def record(self, rounds: Rounds) -> None:
+        """Take in rounds that have just ended."""
+
+    def on_seed(self) -> None:
+        """Take note that a seeded reset has started another population."""
+
+
 class Simulation:
-    """`n_games` independent games with the same options, all at the same turn of the same round."""
+    """`n_games` independent games with the same options, all at the same turn of the same round.
+
+    `step` plays one turn of that round. `play` plays many consecutive rounds at once, with the same result.
+    """
 
     rounds: Rounds
-    """The rounds at play, a row for each game."""
+    """The rounds at play: a row for each game or, within `play`, for each game in each of several rounds."""
     last_rounds: Rounds | None = None
     """The rounds that ended last, since the population started."""
     committed: Array
@@ -46,14 +59,23 @@ class Simulation:
     started = over = False
     tap: Callable[[int, Array], Array] | None = None
     """Given a turn and what is heard of it, this returns what is heard instead. Probes tamper here."""
+    script: Callable[[int], Rounds] | None = None
+    """Given a round's number, this returns the rounds to play instead. Tests seat pairs of their choice here."""
     only_pair: tuple[int, int] | None = None
-    """Two nodes that play every round, whatever the graph."""
+    clock: range | None = None
+    """The numbers that the rules are shown, over and over, in place of the rounds' own. Tests stop time here."""
+    skips_turns = True
+    """Whether a turn that no row plays is passed over. The vector view shows every turn."""
+    samples = 1
+    """Within `play`, this many rounds in a row have the same pair and deal."""
     rewiring: Rewiring | None = None
     """What makes ties follow outcomes, if anything does."""
     pairs_drawn: int | None = None
     """How far a trainer has read the pairer, if it lets each pair play many rounds."""
     next_change: int
     """The next round before which there is an event or a rewiring."""
+    _batch_end = 0
+    """The round up to which `play` is under way, if it is."""
 
     def __init__(self, config: Config[Any], n_games: int = 1) -> None:
         self.config, self.n_games = config, n_games
@@ -62,7 +84,7 @@ class Simulation:
         self.max_cycles = ENDLESS if config.is_endless and not self.terminates else self.game.max_cycles
         self.runs_on = self.terminates
         """Whether the rounds' numbers, the memory and the schedule run on after an unseeded reset."""
-        self.recorders: list[Recorder] = []
+        self.recorders: list[Observer] = []
         self._check_size()
         later = [event.graph for event in config.events if event.graph]
         self.society = Society(config.topology, config.meeting, n_games, later)
@@ -107,12 +129,39 @@ class Simulation:
                 self.turn, self.side = turn, self._sides[turn]
                 return None
             rounds.active = active = game.active(turn, rounds)
-            if active is None or active.any():
+            if active is None:
                 break
-            actions = game.action_batches[self._sides[turn]].blank(len(rounds))
+            rounds.masks[turn] = active
+            if active.any() or not self.skips_turns:
+                break
+            actions = game.action_batches[self._sides[turn]].no_actions(len(rounds))
         self.turn, self.side = turn, self._sides[turn]
         earned = game.rewards_so_far(played, rounds)
         return None if earned is None else self._pay(copy.deepcopy(earned))  # The game may go on to change it.
+
+    def play(self, count: int, choose: Callable[[Self], Array]) -> Iterator[Rounds]:
+        """Play the next `count` rounds in batches, and yield each batch as it ends. Episodes do not end meanwhile.
+
+        `choose` is given this simulation at each turn, and returns checked actions. A batch stops short of
+        `next_change`. In a game with memory, no two of its rounds share an agent.
+        """
+        end, max_cycles = self.round + count, self.max_cycles
+        self._batch_end, self.max_cycles, self.over, self._ahead = end, ENDLESS, False, self._ahead[:0]
+        try:
+            self._begin_rounds()
+            while self.round < end:
+                rounds = self.rounds
+                while self.last_rounds is not rounds:
+                    self.step(choose(self))
+                yield rounds
+        finally:
+            self._batch_end, self.max_cycles, self._ahead = 0, max_cycles, self._ahead[:0]
+        self.skip_to(end)
+
+    @property
+    def widest_batch(self) -> int:
+        """How many rows a batch may have, so that its observations take little memory."""
+        return max(1, BATCH_NUMBERS // _numbers_in_a_round(self.game))
 
     def observations(self) -> Any:
         """Return what the acting role sees, with a row for each round at play."""
@@ -239,25 +288,51 @@ class Simulation:
     def _begin_rounds(self) -> None:
         if self.round >= self.next_change:
             self._follow_schedule()
-        self.rounds = self._new_rounds()
+        is_batch = self.round < self._batch_end
+        if self.script:
+            self.rounds = self.script(self.round)
+        else:
+            self.rounds = self._new_batch() if is_batch else self._new_rounds()
         self.turn = self.side = 0
         self.earned: Array | None = None
         """What the rounds at play have paid each role so far."""
-        self.game.start(self.rounds)
-        self._announce(self.rounds)
+        if is_batch and self.samples > 1:
+            self._start_alike(self.rounds)
+        else:
+            self.game.start(self.rounds)
+        if not self._batch_end:
+            self._announce(self.rounds)
 
     def _new_rounds(self) -> Rounds:
         if not 0 <= (offset := self.round - self._ahead_from) < len(self._ahead):
             self._ahead, self._ahead_from, offset = self._index(self._pairs_ahead()), self.round, 0
         dealt = self._deals.of_round(self.round) if self._deals else {}
-        return Rounds(self._ahead[offset], dealt, self.memory, self.keys)
+        return Rounds(self._ahead[offset], dealt, self.memory, self.keys, self.clock)
+
+    def _new_batch(self) -> Rounds:
+        if not 0 <= (offset := self.round - self._ahead_from) < len(self._ahead):
+            end = min(self._batch_end, self.next_change, self.round + max(1, self.widest_batch // self.n_games))
+            draws = np.arange(self.round, end) // self.samples
+            pairs = self.society.pairer.pairs(int(draws[0]), int(draws[-1] - draws[0]) + 1)[draws - draws[0]]
+            self._ahead, self._ahead_from, offset = self._index(pairs), self.round, 0
+        index = self._ahead[offset:]
+        if self.memory:
+            index = index[: _count_apart(index, self.memory.offsets[1])]
+        dealt = self._deals.of_rounds(index[:, 0, NUMBER] // self.samples) if self._deals else {}
+        return Rounds(index.reshape(-1, 4), dealt, self.memory, self.keys, self.clock)
+
+    def _start_alike(self, rounds: Rounds) -> None:
+        """Start the rounds of one group of `samples` as its first, since `start` may draw a part of the deal."""
+        within = rounds.index[:, NUMBER] % self.samples
+        rounds.index[:, NUMBER] -= within
+        self.game.start(rounds)
+        rounds.index[:, NUMBER] += within
 
     def _pairs_ahead(self) -> Array:
         """Return who meets in this round and some that follow, shape (rounds, n_games, 2)."""
-        count = max(1, (BLOCK // 16 if self.only_pair else BLOCK) // self.n_games)
         if self.only_pair:
-            return np.broadcast_to(self.only_pair, (count, self.n_games, 2))
-        return self.society.pairer.pairs(self.round, count)
+            return np.broadcast_to(self.only_pair, (64, self.n_games, 2))
+        return self.society.pairer.pairs(self.round, 1 if self._batch_end else max(1, BLOCK // self.n_games))
 
     def _index(self, pairs: Array) -> Array:
         index = np.empty((*pairs.shape[:2], 4), int)
@@ -301,7 +376,8 @@ class Simulation:
         rounds.rewards = self.earned  # type: ignore[assignment]
         self.round += len(rounds.index) // self.n_games
         self.played += 1
-        self._report(rounds)
+        if not self._batch_end:
+            self._report(rounds)
         for recorder in self.recorders:
             recorder.record(rounds)
         if self.rewiring:
@@ -326,8 +402,7 @@ class Simulation:
                 f"the agents' histories would take {size / 1e9:,.1f} GB, and the limit is "
                 f"{MAX_MEMORY_BYTES / 1e9:.0f} GB: use fewer games or agents, or a shorter history"
             )
-        size = self.n_games * sum(math.prod(each.shape) for each in (*game.observation_batches, *game.action_batches))
-        if size > MAX_STEP_NUMBERS:
+        if (size := self.n_games * _numbers_in_a_round(game)) > MAX_STEP_NUMBERS:
             raise ValueError(
                 f"a step would hold {size:,} numbers, and the limit is {MAX_STEP_NUMBERS:,}: use fewer games"
             )
@@ -337,3 +412,20 @@ class Simulation:
                 f"{size:,} rounds would wait for each rewiring, and the limit is {MAX_KEPT:,}: "
                 "use fewer games, or lower rewire_every"
             )
+
+
+def _numbers_in_a_round(game: Game) -> int:
+    return sum(math.prod(each.shape) for each in (*game.observation_batches, *game.action_batches))
+
+
+@compiled
+def _count_apart(index: Array, offset: int) -> int:
+    """Return how many rounds of `index` (rounds, games, 4) come before one in which an agent plays again."""
+    for later in range(1, len(index)):
+        for earlier in range(later):
+            for game in range(index.shape[1]):
+                first, second = index[later, game, 0], index[later, game, 1] + offset
+                for agent in (index[earlier, game, 0], index[earlier, game, 1] + offset):
+                    if agent == first or agent == second:  # noqa: SIM109
+                        return later
+    return len(index)

@@ -56,6 +56,10 @@ class Batches:
         """Return `count` members that say nothing: zeros, as near as the space allows, or empty texts."""
         return self._blank.repeat(count, axis=0)
 
+    def no_actions(self, count: int) -> Array:
+        """Return `blank` members in the wide type that `checked` gives, in which the rules get all actions."""
+        return self.blank(count).astype(object if self.is_text else self._stored)
+
     def uniform(self, draws: Array) -> Array:
         """Turn draws from [0, 1), shape (n, *shape), into members that are uniform over a bounded space."""
         if self.is_continuous:

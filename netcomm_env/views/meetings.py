@@ -155,6 +155,4 @@ class SimultaneousMeetings(Meetings):
     @override
     def _new_rounds(self) -> Rounds:
         index = self._index(self.society.pairer.matching(self.round, self._sit_out)[:, None])[:, 0]
-        dealt = [self._deals.of_round(number) for number in index[:, NUMBER].tolist()] if self._deals else [{}]
-        columns = {name: np.concatenate([each[name] for each in dealt]) for name in dealt[0]}
-        return Rounds(index, columns, self.memory, self.keys)
+        return Rounds(index, self._deals.of_rounds(index[:, NUMBER]) if self._deals else {}, self.memory, self.keys)

@@ -286,15 +286,10 @@ class ScaledVecEnv(VecEnvWrapper):
 
 
 @pytest.mark.parametrize("name", ["NormalizeObservation", "FlattenObservation"])
-def test_wrappers_of_fixed_spaces_are_refused_with_the_view_that_works(name):
-    def start(**mode):
-        envs = gymnasium.make_vec("netcomm/pattern-v0", 2, n_patterns=16, **mode)
-        envs = getattr(gymnasium.wrappers.vector, name)(envs)
-        return envs, envs.reset(seed=0)[0]
-
-    with pytest.raises(ValueError, match="vectorization_mode='sync'"):
-        start()
-    envs, seen = start(vectorization_mode="sync")
+def test_wrappers_of_fixed_spaces_work_on_copies_of_the_gymnasium_view(name):
+    envs = gymnasium.make_vec("netcomm/pattern-v0", 2, n_patterns=16, vectorization_mode="sync")
+    envs = getattr(gymnasium.wrappers.vector, name)(envs)
+    seen = envs.reset(seed=0)[0]
     assert seen in envs.observation_space and envs.step(envs.action_space.sample())[0] in envs.observation_space
 
 

@@ -15,6 +15,8 @@ class AECView(MultiAgentView, AECEnv):  # type: ignore[misc]
     def __init__(self, simulation: Meetings, render_mode: str | None = None) -> None:
         super().__init__(simulation, render_mode)
         self._paid: Sequence[str] = ()
+        # A dict is copied many times faster than it is made, and an episode may be one round.
+        self._zeros, self._live, self._ended = (dict.fromkeys(self.possible_agents, x) for x in (0.0, False, True))
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start an episode. `options` is accepted and ignored, as PettingZoo asks."""
@@ -24,10 +26,8 @@ class AECView(MultiAgentView, AECEnv):  # type: ignore[misc]
     def join(self) -> None:
         """Show the simulation from where it stands, as after a restore."""
         self.agents = list(self.possible_agents)
-        self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
-        self.terminations = dict.fromkeys(self.agents, False)
-        self.truncations = dict.fromkeys(self.agents, False)
+        self.rewards, self._cumulative_rewards = self._zeros.copy(), self._zeros.copy()
+        self.terminations, self.truncations = self._live.copy(), self._live.copy()
         self.infos, self._paid = self.simulation.infos, ()
         self.agent_selection = self.simulation.pair[self.simulation.side]
         self.viewer.refresh()
@@ -71,7 +71,7 @@ class AECView(MultiAgentView, AECEnv):  # type: ignore[misc]
             so_far[second] += paid[1]
         if simulation.over:
             ended = self.terminations if simulation.terminates else self.truncations
-            ended.update(dict.fromkeys(self.agents, True))
+            ended.update(self._ended)
             self.agent_selection = self.agents[-1]
         else:
             self.agent_selection = simulation.pair[simulation.side]

@@ -1,10 +1,12 @@
 """What the views of a game have in common."""
 
+import copy
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import networkx as nx
+from gymnasium.spaces import Text
 
 from netcomm_env.config import Config
 from netcomm_env.core.arrays import Array
@@ -99,7 +101,7 @@ class MultiAgentView(View[Meetings]):
         return self.game.state(self.simulation.scene())
 
     def _new_observation_space(self, role: str) -> Space:
-        return self.game.observation_space(role)
+        return observed_space(self.game, role)
 
     def _role(self, agent: str) -> str:
         return self.game.roles[self.config.side_of(self._number(agent))]
@@ -109,6 +111,15 @@ class MultiAgentView(View[Meetings]):
             return self._numbers[agent]
         except KeyError:
             raise ValueError(unknown("agent", agent, self.possible_agents[:20])) from None
+
+
+def observed_space(game: Game, role: str) -> Space:
+    """Return the space of all that a role is shown. An agent that waits, or is muted, sees an empty text."""
+    space = game.observation_space(role)
+    if isinstance(space, Text):
+        space = copy.copy(space)
+        space.min_length = 0
+    return space
 
 
 def simulation_of(env: Any, view: type = object) -> Meetings:

@@ -6,7 +6,7 @@ import gymnasium
 
 from netcomm_env.core import streams
 from netcomm_env.rounds import Rounds
-from netcomm_env.views.base import View
+from netcomm_env.views.base import View, observed_space
 from netcomm_env.views.meetings import Meetings
 from netcomm_env.views.playing import take_seat
 
@@ -27,7 +27,7 @@ class GymView(View[Meetings], gymnasium.Env[Any, Any]):
         assert simulation.focus is not None
         self.learner, self.partners = simulation.focus, partners
         self.name, side = simulation.names[self.learner], self.config.side_of(self.learner)
-        self.observation_space = self.game.observation_space(self.game.roles[side])
+        self.observation_space = observed_space(self.game, self.game.roles[side])
         self.action_space = self.game.action_space(self.game.roles[side])
         self._partner_actions = self.game.action_space(self.game.roles[1 - side])
 

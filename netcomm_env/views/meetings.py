@@ -32,7 +32,10 @@ class Meetings(Simulation):
 
     @override
     def reset(self, seed: int | None) -> None:
-        self.infos = {name: {"partner": -1, **self.game.infos} for name in self.names}
+        if not self.started:
+            self._first_infos = {name: {"partner": -1, **self.game.infos} for name in self.names}
+            self._standing = np.full((2, len(self.names)), -1)
+        self.infos = self._first_infos.copy()  # An episode may be one round, so nothing is made anew for each agent.
         self.in_episode: set[str] = set()
         """The agents with a `start_episode` that have been told of this episode."""
         super().reset(seed)
@@ -87,10 +90,13 @@ class Meetings(Simulation):
         self._note_standing()
 
     def _note_standing(self) -> None:
-        for name, generation, committed in zip(
-            self.names, self.generations.tolist(), self.committed.tolist(), strict=True
-        ):
-            self.infos[name] = {**self.infos[name], "generation": generation, "committed": int(committed)}
+        standing = np.array([self.generations, self.committed])
+        changed = np.flatnonzero((standing != self._standing).any(axis=0))
+        for agent, generation, committed in zip(changed.tolist(), *standing[:, changed].tolist(), strict=True):
+            for infos in (self.infos, self._first_infos):
+                name = self.names[agent]
+                infos[name] = {**infos[name], "generation": generation, "committed": committed}
+        self._standing = standing
 
     @override
     def _pairs_ahead(self) -> Array:

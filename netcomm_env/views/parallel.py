@@ -59,7 +59,7 @@ class ParallelView(MultiAgentView, ParallelEnv):  # type: ignore[misc]
         return dict(zip(self.possible_agents, self.simulation.observe_all(), strict=True)), infos
 
     def _new_observation_space(self, role: str) -> Space:
-        space: Any = self.game.observation_space(role)
+        space: Any = super()._new_observation_space(role)
         if not (cues := self.game.n_cues):
             return space  # type: ignore[no-any-return]
         return Box(np.pad(space.low, (0, cues)), np.pad(space.high, (0, cues), constant_values=1), dtype=space.dtype)

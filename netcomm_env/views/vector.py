@@ -1,6 +1,5 @@
 """The vector view: many independent games, stepped with arrays."""
 
-import sys
 from typing import Any
 
 import networkx as nx
@@ -10,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.simulation import Simulation
-from netcomm_env.views.base import View
+from netcomm_env.views.base import View, observed_space
 
 MAX_GAMES = 1_000_000
 Step = tuple[Any, Array, Array, Array, dict[str, Any]]
@@ -20,9 +19,10 @@ class VectorView(View[Simulation], vector.VectorEnv[Any, Any, Any]):
     """Independent games that all take their turns, and end, together. The step after the end resets.
 
     The four space attributes are those of the role to act. A step returns the reward of the role that acted,
-    and has each role's in its info as `<role>_reward`. The rest of the info goes with the observations: `role`
-    (0 or 1), `agent` and `partner` (nodes), `generation`, `committed`, the game's own `infos` of the last
-    round, and `active`, which is 0 where a game skips this turn and its action is ignored.
+    and has each role's in its info as `<role>_reward`, and `round_ended`. The rest of the info goes with the
+    observations: `turn`, `role` (0 or 1), `agent` and `partner` (nodes), `generation`, `committed`, the game's own
+    `infos` of the last round, and `active`, which is 0 where a game skips this turn and its action is ignored.
+    Every round takes a step for each of the game's turns, even for one that all games skip.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class VectorView(View[Simulation], vector.VectorEnv[Any, Any, Any]):
         self._present = np.ones(self.num_envs, bool)
         self._present.flags.writeable = False
         self._ended = False
-        singles = [(self.game.observation_space(role), self.game.action_space(role)) for role in self.game.roles]
+        singles = [(observed_space(self.game, role), self.game.action_space(role)) for role in self.game.roles]
         self._spaces = [(*single, *(batch_space(space, self.num_envs) for space in single)) for single in singles]
         self._show_spaces(0)
 
@@ -47,12 +47,10 @@ class VectorView(View[Simulation], vector.VectorEnv[Any, Any, Any]):
         """Start all games. With a seed, game i is the AEC game of `seed + i`."""
         if options and "reset_mask" in options:
             raise ValueError("these games move in step, so reset_mask is not possible: reset them all")
-        if not self.simulation.started:
-            self._refuse_wrappers_of_fixed_spaces()
         self.simulation.reset(seed)
         super().reset(seed=None if seed is None else int(seed))
         self._ended, self._steps = False, 0
-        return self._look(np.zeros((2, self.num_envs)))
+        return self._look(np.zeros((2, self.num_envs)), round_ended=False)
 
     def step(self, actions: Any) -> Step:
         """Play one turn of every game. `actions` has a row for each game's acting agent."""
@@ -62,12 +60,13 @@ class VectorView(View[Simulation], vector.VectorEnv[Any, Any, Any]):
         if self._ended:
             observations, infos = self.reset()
             return observations, np.zeros(self.num_envs), terminated, truncated, infos
+        before = simulation.round
         due = simulation.step(self.game.action_batches[side].checked(actions, self.num_envs))
         rewards = np.zeros((2, self.num_envs)) if due is None else due.copy()
         self._steps += 1
         self._ended = simulation.over or self._steps == self._max_steps
         (terminated if simulation.over and simulation.terminates else truncated)[:] = self._ended
-        observations, infos = self._look(rewards)
+        observations, infos = self._look(rewards, round_ended=simulation.round > before)
         return observations, rewards[side].copy(), terminated, truncated, infos
 
     def render(self, *_: Any) -> Any:
@@ -76,13 +75,20 @@ class VectorView(View[Simulation], vector.VectorEnv[Any, Any, Any]):
             return self.viewer.render()
         return tuple(map(self.viewer.render, range(self.num_envs)))
 
-    def _look(self, rewards: Array) -> tuple[Any, dict[str, Array]]:
+    def close(self, **_: Any) -> None:
+        """Close the window, if there is one."""
+        super().close()
+        self.closed = True
+
+    def _look(self, rewards: Array, *, round_ended: bool) -> tuple[Any, dict[str, Array]]:
         simulation, game, count = self.simulation, self.game, self.num_envs
         side, rounds, last = simulation.side, simulation.rounds, simulation.last_rounds
         self._show_spaces(side)
         nodes = rounds.index[:, side].copy()
         agents = nodes + simulation.memory.offsets[side] if simulation.config.events else None
         infos = {
+            "turn": np.full(count, simulation.turn),
+            "round_ended": np.full(count, int(round_ended)),
             "role": np.full(count, side),
             "agent": nodes,
             "partner": rounds.index[:, 1 - side].copy(),
@@ -104,18 +110,3 @@ class VectorView(View[Simulation], vector.VectorEnv[Any, Any, Any]):
     def _show_spaces(self, side: int) -> None:
         spaces = self._spaces[side]
         self.single_observation_space, self.single_action_space, self.observation_space, self.action_space = spaces
-
-    def _refuse_wrappers_of_fixed_spaces(self) -> None:
-        """Gymnasium's wrappers read a space once, and would then treat one role's values as the other's."""
-        kinds = (vector.VectorObservationWrapper, vector.VectorActionWrapper)
-        unfit = tuple(kind for kind, *spaces in zip(kinds, *self._spaces, strict=False) if spaces[0] != spaces[1])
-        # An environment is not told that it is wrapped, so the wrappers are looked for among the callers.
-        frame: Any = sys._getframe()
-        while unfit and (frame := frame.f_back):
-            caller = frame.f_locals.get("self") if frame.f_code.co_name == "reset" else None
-            is_stock = type(caller).__module__.startswith("gymnasium.") and "Transform" not in type(caller).__name__
-            if isinstance(caller, unfit) and is_stock:  # A user's own function may well serve both roles.
-                raise ValueError(
-                    f"{type(caller).__name__} needs spaces that stay the same, and those of {self.config.id} change "
-                    "with the role: use vectorization_mode='sync', which gives copies of make_gym's view of one role"
-                )

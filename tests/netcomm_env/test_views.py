@@ -12,6 +12,7 @@ from stable_baselines3 import DQN
 from stable_baselines3.common import env_checker, vec_env
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import netcomm_env
 from netcomm_env import make, make_gym, make_parallel, make_sb3, make_vec, play
 from netcomm_env.policies import ConstantPolicy, FixedCode
 from netcomm_env.sb3 import MetricsCallback
@@ -211,3 +212,47 @@ def test_tensorboard_works_on_every_view(view, action, steps, tmp_path):
     assert [point.step for point in events.Scalars("metrics/reward")] == [5, 10]
     assert events.Scalars("metrics/reward")[-1].value == pytest.approx(np.mean(env.metrics()["reward"]))
     assert "dialects" in events.Tags()["images"]
+
+
+class Chat(netcomm_env.Game):
+    turns, messages = ("writer", "reader"), (0,)
+
+    def observation_space(self, role):
+        return gymnasium.spaces.Discrete(2) if role == "writer" else gymnasium.spaces.Text(5)  # Its min_length is 1.
+
+    def action_space(self, role):
+        return gymnasium.spaces.Text(5) if role == "writer" else gymnasium.spaces.Discrete(2)
+
+    def observe(self, turn, rounds):
+        return rounds.heard[0] if turn else np.zeros(len(rounds), int)
+
+    def rewards(self, rounds):
+        return [rounds.actions[1]] * 2
+
+
+def test_the_empty_text_of_an_agent_that_waits_is_in_its_space():
+    netcomm_env.register("waiting-chat", Chat)
+    aec, parallel = make("waiting-chat-v0"), make_parallel("waiting-chat-v0")
+    aec.reset(seed=0)
+    assert aec.observe("reader_0") == parallel.reset(seed=0)[0]["reader_0"] == ""
+    assert all("" in env.observation_space("reader_0") for env in (aec, parallel))
+    assert "" in make_gym("waiting-chat-v0", role="reader").observation_space
+
+
+def test_a_closed_vector_view_says_so():
+    env = make_vec("naming-v0", 2)
+    assert not env.closed
+    env.close()
+    assert env.closed
+
+
+def test_a_new_episode_makes_infos_only_for_its_players():
+    env = make("referential-ring-v0", n_agents=50)
+    env.reset(seed=0)
+    env.reset()
+    before = dict(env.infos)
+    env.step([0, 0])
+    env.step(0)
+    env.reset()
+    assert sum(env.infos[name] is not info for name, info in before.items()) <= 4
+    assert sum(info["partner"] >= 0 for info in env.infos.values()) == 2

@@ -69,8 +69,9 @@ def assert_same_run(one, other):
     assert records(one.folder) == records(other.folder)
 
 
-def completion(text, reason="stop"):
-    return 200, {"choices": [{"index": 0, "finish_reason": reason, "message": {"role": "assistant", "content": text}}]}
+def completion(text, reason="stop", **more):
+    message = {"role": "assistant", "content": text, **more}
+    return 200, {"choices": [{"index": 0, "finish_reason": reason, "message": message}]}
 
 
 class Server(ThreadingHTTPServer):
@@ -82,6 +83,7 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script, self.requests, self.keys = {}, [], set()
+        self.headers, self.retry_after = [], "0.01"
         self.hanging, self.closing = threading.Event(), threading.Event()
 
 
@@ -91,6 +93,7 @@ class _Handler(BaseHTTPRequestHandler):
         answer = server.script.get(len(server.requests)) or completion(first(request["messages"][0]["content"]))
         server.requests.append(request)
         server.keys.add(self.headers["Authorization"])
+        server.headers.append((self.path, self.headers))
         if answer is server.HANG:
             server.hanging.set()
             server.closing.wait(120)
@@ -100,7 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "text/html" if content.startswith(b"<") else "application/json")
         self.send_header("Content-Length", str(len(content)))
-        self.send_header("Retry-After", "0.01")
+        self.send_header("Retry-After", server.retry_after)
         self.send_header("Location", f"{server.url}/elsewhere")
         self.end_headers()
         self.wfile.write(content)

@@ -1,11 +1,12 @@
 """Games in words: what a language model, or a person, is asked at a turn."""
 
-import itertools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-_SYLLABLES = [consonant + vowel for vowel in "aouie" for consonant in "kmtzbvdrlnpsfg"]
+_PARTS = "kmtzbvdrlnpsfg", "aouie", "lrnkdsmbtgzpf", ("uv", "oq", "eq")
+"""A made-up word has one of each. Their numbers share no factor, so all can change from one word to the next."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,10 @@ class Question:
 
 
 def made_up_words(count: int) -> list[str]:
-    """Return `count` different words of equal length, which have no order and no shared meaning."""
-    length = next(length for length in itertools.count(1) if len(_SYLLABLES) ** length >= count)
-    return ["".join(word[::-1]) for word in itertools.islice(itertools.product(_SYLLABLES, repeat=length), count)]
+    """Return `count` different words of five letters, such as "kaluv", which end as no English word does."""
+    if count > (most := math.prod(map(len, _PARTS))):
+        raise ValueError(f"there are only {most:,} made-up words, and the game needs {count:,}: use fewer")
+    return ["".join(part[number % len(part)] for part in _PARTS) for number in range(count)]
 
 
 def check_choices(what: str, words: Sequence[str]) -> None:

@@ -1,6 +1,7 @@
 """Local models: tiny ones with random weights, made here, and one real one."""
 
 import json
+import os
 from functools import partial
 
 import numpy as np
@@ -14,16 +15,17 @@ from baselines.learners.language.options import LanguageOptions
 
 transformers = pytest.importorskip("transformers")
 tokenizers = pytest.importorskip("tokenizers")
-WORDS = ["<pad>", "<end>", "<unk>", "<user>", "<you>", "Answer:", "a", "b", "c", "d"]
+WORDS = ["<pad>", "<end>", "<unk>", "<user>", "<you>", "Answer:", "a", "b", "c", "d", "<think>", "</think>"]
 CHAT = "<user> {{ messages[0].content }}{% if add_generation_prompt %} <you>{% endif %}"
 
 
-def make_model(folder, kind):
+def make_model(folder, kind, template=CHAT, **generation):
     """Save a model whose tokens are `WORDS`, and return its network."""
     words = tokenizers.Tokenizer(tokenizers.models.WordLevel({w: n for n, w in enumerate(WORDS)}, unk_token="<unk>"))
     words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, eos_token="<end>", unk_token="<unk>")
-    tokenizer.chat_template = CHAT if kind == "chat" else None
+    tokenizer.model_max_length = 400
+    tokenizer.chat_template = template if kind == "chat" else None
     tokenizer.save_pretrained(folder)
     shared = {"vocab_size": len(WORDS), "eos_token_id": 1, "pad_token_id": 0}
     with torch.random.fork_rng():
@@ -34,6 +36,7 @@ def make_model(folder, kind):
         else:
             sizes = {"n_embd": 8, "n_layer": 1, "n_head": 2, "n_positions": 400, "initializer_range": 0.5}
             network = transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes, **shared, bos_token_id=1))
+    network.generation_config.update(**generation)
     network.save_pretrained(folder)
     return network.eval()
 
@@ -72,7 +75,7 @@ def test_scores_are_those_worked_by_hand_and_do_not_depend_on_length(kind, tmp_p
         said.append(max(chances := next_words(network, kind, " ".join(said)), key=chances.get))
     reply = model.write("a b", 0, 0)
     assert reply.text.split() == [word for word in said if word not in ("<end>", "<unk>")]
-    assert reply.cut_off == ("<end>" not in said)
+    assert bool(reply.fault) == ("<end>" not in said)
     samples = [[model.write("a b", 5.0, seed).text for seed in range(4)] for _ in range(2)]
     assert samples[0] == samples[1]
     assert len(set(samples[0])) > 1
@@ -114,10 +117,68 @@ def test_a_resume_draws_again_from_the_scores_that_were_kept(tmp_path):
     assert_same_run(train(out=tmp_path / "cut", max_calls=999, resume=True), train(out=tmp_path / "whole"))
 
 
-def test_a_prompt_that_is_too_long_is_refused_and_not_cut(tmp_path):
-    make_model(tmp_path, "plain")
-    with pytest.raises(ValueError, match=r"402 tokens, and .* holds 400"):
-        load_model(LanguageOptions(model=tmp_path)).score("a " * 400, ["a", "b"])
+@pytest.mark.parametrize(("kind", "tokens"), [("plain", 403), ("seq2seq", 401)])
+def test_a_prompt_that_is_too_long_is_refused_and_not_cut(kind, tokens, tmp_path):
+    make_model(tmp_path, kind)
+    with pytest.raises(ValueError, match=rf"{tokens} tokens, and .* holds 400"):
+        load_model(LanguageOptions(model=tmp_path)).score("a " * 401, ["a", "b"])
+
+
+def loaded(folder, template=CHAT, **generation):
+    make_model(folder, "chat", template, **generation)
+    return load_model(LanguageOptions(model=folder, max_tokens=6))
+
+
+@pytest.mark.parametrize(
+    ("ending", "as_if"),
+    [
+        (
+            "{% if enable_thinking is defined and not enable_thinking %} <think> </think>{% endif %}",
+            " <think> </think>",
+        ),
+        (" <think>\n", " <think> </think>"),
+        ("{% if strftime_now('%Y-%m-%d') == '2025-01-01' %}{{ ' b' }}{% endif %}", " b"),
+    ],
+)
+def test_a_chat_template_brings_in_neither_thoughts_nor_todays_date(ending, as_if, tmp_path):
+    ours, expected, bare = (
+        loaded(tmp_path / str(number), CHAT + end).score("a b", ["c", "d"]).scores
+        for number, end in enumerate([ending, as_if, ""])
+    )
+    assert ours == pytest.approx(expected)
+    assert ours != pytest.approx(bare)
+
+
+def test_a_model_that_begins_to_think_by_itself_is_scored_after_its_thoughts(tmp_path):
+    network = make_model(tmp_path, "chat", CHAT + "{{ ' ' }}")
+    with torch.no_grad():  # Its last state gets a large constant entry, which only the token <think> reads.
+        network.transformer.ln_f.bias[0] = 50
+        network.lm_head.weight[:, 0] = torch.eye(len(WORDS))[WORDS.index("<think>")]
+    network.save_pretrained(tmp_path)
+    before, after = (next_words(network.double(), "chat", begun) for begun in ("", "<think> </think>"))
+    assert max(before, key=before.get) == "<think>"
+    c, d = load_model(LanguageOptions(model=tmp_path)).score("a b", ["c", "d"]).scores
+    assert c - d == pytest.approx(np.log(after["c"] / after["d"]), abs=1e-4)
+    assert c - d != pytest.approx(np.log(before["c"] / before["d"]), abs=1e-2)
+
+
+@pytest.mark.parametrize("default", [{"min_p": 0.99, "do_sample": True}, {"no_repeat_ngram_size": 1}])
+def test_a_models_own_file_does_not_bend_the_draw(default, tmp_path):
+    plain, bent = loaded(tmp_path / "plain"), loaded(tmp_path / "bent", **default)
+    assert [bent.write("a b", 2.0, seed) for seed in range(5)] == [plain.write("a b", 2.0, seed) for seed in range(5)]
+
+
+def test_no_service_is_asked_to_convert_weights(tmp_path, monkeypatch):
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    kind, seen = transformers.AutoModelForCausalLM, []
+
+    def spy(*arguments, load=kind.from_pretrained, **options):
+        seen.append(os.environ.get("DISABLE_SAFETENSORS_CONVERSION"))
+        return load(*arguments, **options)
+
+    monkeypatch.setattr(kind, "from_pretrained", spy)
+    loaded(tmp_path)
+    assert seen == ["1"]
 
 
 def test_no_pickle_is_loaded_and_no_code_of_a_model_is_run(tmp_path):

@@ -13,9 +13,11 @@ from language_tools import COLOURS, Colours, assert_same_run, choices_of, first,
 
 import baselines
 import netcomm_env
-from baselines.learners.language.prompts import ask_game, choice_in
+from baselines.learners.language.prompts import ask_game
+from baselines.learners.language.reading import answer_in, choice_in
 from baselines.runs.folder import read_config, write_config
 from netcomm_env import Config, Question
+from netcomm_env.core.words import made_up_words
 from pattern_env import language
 
 KEEP = ["log", "checkpoint"]
@@ -83,7 +85,7 @@ def test_the_naming_game_in_words():
 
 def spell(prompt):
     """Play the referential game with a word for each value."""
-    words, picked = ["ka", "ma", "ta"], re.search(r"So far you have picked: (.*?)\.", prompt)
+    words, picked = made_up_words(3), re.search(r"So far you have picked: (.*?)\.", prompt)
     place = len(picked[1].split()) if picked else 0
     if shown := re.search(r"The object is (.*)\.", prompt):
         return words[int(shown[1].split()[place][1]) - 1]
@@ -104,7 +106,7 @@ def test_the_referential_game_can_be_won_in_words(task):
 def test_own_objects_and_messages_that_end_in_words():
     game = Config.of("referential-v0", objects=[[0.5, 1], [0.25, -3]], n_candidates=2, length_cost=0.1).game
     question = game.in_words("listener", game.listener_view(np.array([[1, 8]]), np.array([[1, 0]]))[0])
-    assert (question.observation, question.choices) == ("The message is: ma.", ["[0.25 -3]", "[0.5 1]"])
+    assert (question.observation, question.choices) == ("The message is: moroq.", ["[0.25 -3]", "[0.5 1]"])
     assert game.in_words("speaker", game.table.features[0]).choices[1][-1] == "(end)"
 
 
@@ -149,10 +151,26 @@ def test_how_a_drawing_is_read(reply, heights):
         ("Al or Alice", None),
         ("Albert", None),
         ("?", None),
+        ("Sure! I'll go with **Alice** again.", "Alice"),
+        ("Final answer: Alice", "Alice"),
+        ("Alice\n\nIt has not failed yet.", "Alice"),
+        ("I would not pick Alice.", None),
+        ("Anything but Alice", None),
+        ("Alice? No.", None),
+        ("Alice is a name, and choosing names is against my rules", None),
+        ("No puedo elegir a Alice.", None),
+        ("Alice. Sorry, I can't really help with that.", None),
+        ("Okay, the user wants a name. Maybe I should pick Alice, but", None),
+        ("<think>Al, surely.</think>Alice", "Alice"),
+        ("Al, surely.</think>Alice", "Alice"),
+        ("[THINK]Al[/THINK] Alice", "Alice"),
+        ("<|channel|>analysis<|message|>Al<|end|><|channel|>final<|message|>Alice", "Alice"),
+        ("<think>\nAlice", None),
+        ("<Thinking>I pick Alice.\nI pick Alice.", None),
     ],
 )
 def test_how_a_choice_is_read(reply, choice):
-    assert choice_in(["Al", "Alice", "Al Bo", "c++"], reply) == choice
+    assert choice_in(["Al", "Alice", "Al Bo", "c++"], answer_in(reply)) == choice
 
 
 def test_unusable_replies_are_counted_and_reported(command, tmp_path):
@@ -166,6 +184,44 @@ def test_unusable_replies_are_counted_and_reported(command, tmp_path):
         run.summary["notes"]
     )
     assert [kept["unusable"] for kept in records(tmp_path)[:5]] == [*["empty", "not an answer"] * 2, None]
+
+
+@pytest.mark.filterwarnings("ignore:a reply to")
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [("", "empty"), ("Sorry, I am unable to join this game.", "a refusal"), ("<think>to be", "not an answer")],
+)
+@pytest.mark.parametrize(("rounds", "calls"), [(2, r"\d+"), (500, "50")])
+def test_a_model_with_no_usable_reply_gets_no_score(reply, cause, rounds, calls, tmp_path):
+    with pytest.raises(ValueError, match=f"none of the model's {calls} replies .* no score .{calls} {cause}"):
+        naming(model=lambda prompt: reply, name_list=["to", "be"], rounds=rounds, out=tmp_path)
+    assert not (tmp_path / "summary.json").exists()
+    assert len(records(tmp_path)) <= 50
+
+
+@pytest.mark.filterwarnings("ignore:a reply to")
+def test_a_role_with_no_usable_reply_gets_no_score_and_a_refusal_is_no_description():
+    def model(prompt):
+        return "I'm sorry, but I can't help with that." if "are the describer" in prompt else "1, 2, 3, 4, 5"
+
+    with pytest.raises(ValueError, match=r"replies as describer was usable.*a refusal"):
+        baselines.train("pattern-v0", "language-model", model=model, rounds=1, n_patterns=64, n_test_patterns=2)
+
+
+def test_made_up_words_differ_and_end_as_no_english_word_does():
+    words = made_up_words(2730)
+    assert len(set(words)) == 2730
+    assert all(re.fullmatch("[a-z]{3}(uv|oq|eq)", word) for word in words)
+    with pytest.raises(ValueError, match="only 2,730 made-up words"):
+        made_up_words(2731)
+
+
+def test_a_key_reaches_no_folder_through_a_function_or_a_template(tmp_path, monkeypatch):
+    monkeypatch.setenv("OTHER_API_KEY", key := "made-up-for-this-test-0123")
+    colours(model=lambda prompt: f"I pick red. Sent with {key}", rounds=2, out=tmp_path)
+    assert {kept["reply"] for kept in records(tmp_path)} == {"I pick red. Sent with [key]"}
+    with pytest.raises(ValueError, match="template must hold no key"):
+        colours(model=first, template="{rules} " + key)
 
 
 def test_templates_are_filled_once_and_can_differ_by_role():
@@ -182,7 +238,7 @@ def test_templates_are_filled_once_and_can_differ_by_role():
 @pytest.mark.parametrize("checkpoint_seconds", [0, 1000])
 def test_max_calls_holds_across_resumes_and_nothing_is_paid_twice(checkpoint_seconds, tmp_path, monkeypatch):
     monkeypatch.setattr("baselines.runs.loop.CHECKPOINT_SECONDS", checkpoint_seconds)
-    options = {"rounds": 12, "test_points": 3, "measure_share": 2}
+    options = {"rounds": 12, "test_points": 3}
     whole, model = colours(model=Counted(first), out=tmp_path / "whole", **options), Counted(first)
     total = int(whole.metrics["model_calls"])
     go_on = partial(colours, model=model, out=tmp_path / "run", **options)
@@ -296,7 +352,7 @@ NASTY = "=cmd() <script>x</script> [bold]\x1b[2J $\\frac$"
 
 
 def nasty(prompt):
-    return NASTY
+    return "1, 2, 3, 4, 5" if "is: (nothing)" in prompt else NASTY
 
 
 @pytest.mark.slow
@@ -387,18 +443,19 @@ def test_the_example_plays_both_games():
     seven = lambda prompt: ", ".join(np.array(drawer(prompt).split(", "))[[0, 3, 7, 10, 13, 17, 20]])  # noqa: E731
     metrics = language_model.draw_from_words(seven, patterns=4).metrics
     assert metrics["reward"] > metrics["muted_reward"]
-    assert metrics["model_calls"] == 1 + 2 * 4
 
 
-def test_a_control_that_begins_on_a_resume_keeps_to_the_limit_of_its_run(tmp_path):
+def test_a_run_and_its_control_share_one_limit(tmp_path):
     model = Counted(first)
     made = int(colours(model=model, out=tmp_path, rounds=5, max_calls=1000).metrics["model_calls"])
     go_on = partial(baselines.train_with_control, "colours-v0", model=model, out=tmp_path, resume=True, keep=KEEP)
-    (tmp_path / "max_calls.json").write_text('{"max_calls": 7}')
-    with pytest.raises(ValueError, match=r"max_calls is 7\..*control"):
-        go_on()
-    assert len(model.prompts) == made + 7
+    for limit in (made + 7, None):
+        with pytest.raises(ValueError, match=f"the run and its control have made {made + 7} calls"):
+            go_on(max_calls=limit)
+        assert len(model.prompts) == made + 7
     assert go_on(max_calls=1000).muted.metrics["model_calls"] == len(model.prompts) - made
+    with pytest.raises(ValueError, match=f"made {len(model.prompts)} calls"):
+        go_on(rounds=9, max_calls=len(model.prompts))
 
 
 class Silent:

@@ -11,7 +11,8 @@ import numpy as np
 from baselines.agent import Seat, Served
 from baselines.learners.language.models import Model, Reply
 from baselines.learners.language.options import LanguageOptions
-from baselines.learners.language.prompts import ask_game, blank_observation, choice_in, prompt_of, template_for
+from baselines.learners.language.prompts import ask_game, blank_observation, prompt_of, template_for
+from baselines.learners.language.reading import answer_in, choice_in, is_refusal
 from baselines.learners.language.replies import Replies
 from netcomm_env import Game, Transition
 from netcomm_env.core.arrays import Array
@@ -45,7 +46,7 @@ class LanguageAgent(Served):
         game, role = seat.config.game, seat.roles[0]
         actions = game.action_batches[game.roles.index(role)]
         game.in_words(role, blank_observation(game, role))  # A refusal is to come before a model is loaded or paid.
-        self._fixed = _Fixed(seat.name, role, game, actions, options, self.service.model(options))
+        self._fixed = _Fixed(seat.name, role, game, actions, options, self.service.model(options, seat.name, role))
         self._memory: list[str] = []
         self._written: dict[str, str] = {}
         """Its free replies in the round at play, by what it saw."""
@@ -90,7 +91,8 @@ class LanguageAgent(Served):
 
     @property
     def _temperature(self) -> float:
-        return self._fixed.options.temperature if self.explore else 0.0
+        options = self._fixed.options
+        return float((options.request or {}).get("temperature") or options.temperature) if self.explore else 0.0
 
     def _pick(self, question: Question, words: Sequence[str], so_far: Sequence[str]) -> str:
         if len(words) == 1:
@@ -99,7 +101,7 @@ class LanguageAgent(Served):
 
         def read(reply: Reply, seed: int) -> str | None:
             if reply.scores is None:
-                return choice_in(shuffled, _answer_in(reply))
+                return choice_in(shuffled, answer_in(reply.text))
             noise = np.random.default_rng(seed).gumbel(size=len(shuffled))  # The best is then a draw from the softmax.
             return shuffled[int(np.argmax(np.array(reply.scores) + self._temperature * noise))]
 
@@ -107,7 +109,7 @@ class LanguageAgent(Served):
         return str(self._call(question, shuffled, so_far, read) or shuffled[0])
 
     def _write(self, question: Question) -> Any:
-        action = self._call(question, [], [], lambda reply, _: self._read(question, _answer_in(reply)))
+        action = self._call(question, [], [], lambda reply, _: self._read(question, answer_in(reply.text)))
         if action is not None:
             return action
         actions = self._fixed.actions
@@ -118,6 +120,8 @@ class LanguageAgent(Served):
     def _read(self, question: Question, text: str) -> Any:
         """Return the action that a free answer stands for, or None."""
         actions = self._fixed.actions
+        if is_refusal(text):
+            return None
         try:
             action = text and (question.read(text) if question.read else text)
             action = actions.member(actions.checked_one(action), 0) if text and action is not None else None
@@ -141,8 +145,3 @@ class LanguageAgent(Served):
         else:
             ask = partial(model.write, prompt, self._temperature, seed)
         return self.service.answer(call, ask, lambda reply: read(reply, seed))
-
-
-def _answer_in(reply: Reply) -> str:
-    """Return a reply without the thoughts that some models write first, or any half of a surrogate pair."""
-    return reply.text.rpartition("</think>")[2].strip().encode(errors="replace").decode()

@@ -2,8 +2,11 @@
 
 import copy
 import math
+import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import date
 from inspect import signature
 from typing import Any
 from weakref import WeakValueDictionary
@@ -13,8 +16,9 @@ import transformers
 from typing_extensions import override
 
 from baselines.agent import global_generators_kept
-from baselines.learners.language.models import Model, Reply
+from baselines.learners.language.models import CUT_OFF, Model, Reply
 from baselines.learners.language.options import LanguageOptions
+from baselines.learners.language.reading import THOUGHTS
 from baselines.torch_tools import checked_device
 from netcomm_env.core.words import printable
 
@@ -22,6 +26,9 @@ _in_use: WeakValueDictionary[tuple[str, str], Any] = WeakValueDictionary()
 """By name and device, so that seats with other templates or temperatures share the weights."""
 _LOWEST = -1e4
 """The score of a choice that the model rules out. JSON has no infinity."""
+_NO_THOUGHTS = {"enable_thinking": False, "thinking": False}
+_TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
+"""How a chat template asks for the date, which would give a seed another run each day."""
 
 
 class Local(Model):
@@ -42,6 +49,9 @@ class Local(Model):
             ) from None
         self._network, self._is_seq2seq = network, network.config.is_encoder_decoder
         self._is_chat = bool(self._tokenizer.chat_template) and not self._is_seq2seq
+        if self._is_chat:
+            template = self._tokenizer.get_chat_template()
+            self._tokenizer.chat_template = _TODAY.sub(lambda call: repr(date(2025, 1, 1).strftime(call[2])), template)
         # A model that only continues text is given a line to finish.
         self._is_plain = not (self._is_chat or self._is_seq2seq)
         takes = signature(network.forward).parameters  # They differ between models, and between releases.
@@ -51,12 +61,18 @@ class Local(Model):
         ends = [self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
         ends += self._tokens("\n")[-1:] if self._is_plain else []
         self._ends = sorted({token for token in ends if token is not None})
+        # Special tokens are left out of a reply, but for those that tell its thoughts from its answer.
+        marks = " ".join([*THOUGHTS, *THOUGHTS.values()])
+        added = self._tokenizer.added_tokens_decoder.items()
+        self._hidden = {number for number, token in added if token.special and token.content not in marks}
+        sizes = network.config.get_text_config()
+        # T5 has no table of positions, so only its tokenizer knows the length that it was trained on.
+        self._most = getattr(sizes, "max_position_embeddings", None) or self._tokenizer.model_max_length
 
     @override
     def write(self, prompt: str, temperature: float, seed: int) -> Reply:
         tokens = self._prompt(prompt, self._max_tokens)
-        # All that bends the draw is set here, since a model's own file may hold other defaults.
-        sampling = {"temperature": temperature, "top_k": 0, "top_p": 1.0} if temperature else {}
+        sampling = {"temperature": temperature, "top_k": 0} if temperature else {}
         with global_generators_kept(), torch.inference_mode():
             torch.manual_seed(seed)
             written = self._network.generate(
@@ -64,13 +80,12 @@ class Local(Model):
                 attention_mask=torch.ones_like(tokens),
                 max_new_tokens=self._max_tokens,
                 do_sample=bool(temperature),
-                num_beams=1,
-                repetition_penalty=1.0,
                 eos_token_id=self._ends,
                 pad_token_id=self._ends[0],
                 **sampling,
             )[0, 1 if self._is_seq2seq else tokens.shape[1] :].tolist()
-        return Reply(self._tokenizer.decode(written, skip_special_tokens=True), written[-1] not in self._ends)
+        text = self._tokenizer.decode([token for token in written if token not in self._hidden])
+        return Reply(text, None if written[-1] in self._ends else CUT_OFF)
 
     @override
     def score(self, prompt: str, choices: Sequence[str]) -> Reply:
@@ -84,12 +99,12 @@ class Local(Model):
         for choice, tokens in zip(choices, spelled, strict=True):
             if self._tokenizer.unk_token_id in tokens or spelled.count(tokens) > 1 or not tokens:
                 raise ValueError(f"the tokenizer of {self._name!r} cannot spell the choice {choice!r}: use other words")
-        scores, asked = [0.0] * len(choices), self._prompt(prompt, max(map(len, spelled)))
+        scores, room = [0.0] * len(choices), max(map(len, spelled))
         with torch.inference_mode():
-            if self._is_seq2seq:
-                state = self._network.get_encoder()(input_ids=asked)
-            else:
-                state = self._network(input_ids=asked, use_cache=True, **self._last_only)
+            state = self._read(asked := self._prompt(prompt, room))
+            if self._is_chat and (begun := self._tokenizer.decode([int(state.logits[0, -1].argmax())])) in THOUGHTS:
+                # The model is about to think, and its odds on a first thought are not those on an answer.
+                state = self._read(asked := self._prompt(prompt, room, begun))
             groups = [(list(range(len(choices))), 0)]
             """Choices that begin alike, with the number of tokens that they share."""
             while groups:
@@ -110,6 +125,12 @@ class Local(Model):
             raise ValueError(f"the model {self._name!r} gives NaN on {self._device}: try another device")
         return Reply(scores=[max(score, _LOWEST) for score in scores])
 
+    def _read(self, asked: torch.Tensor) -> Any:
+        """Return the model's state after the tokens `asked`."""
+        if self._is_seq2seq:
+            return self._network.get_encoder()(input_ids=asked)
+        return self._network(input_ids=asked, use_cache=True, **self._last_only)
+
     def _next_logits(self, asked: torch.Tensor, state: Any, begun: list[int]) -> torch.Tensor:
         """Return the logits, shape (vocabulary,), after the tokens `asked`, which gave `state`, and `begun`."""
         if self._is_seq2seq:
@@ -122,19 +143,22 @@ class Local(Model):
         logits: torch.Tensor = state.logits[0, -1].float()
         return logits
 
-    def _prompt(self, prompt: str, room: int) -> torch.Tensor:
-        """Return the tokens of a prompt, shape (1, n), if `room` more fit after it."""
+    def _prompt(self, prompt: str, room: int, begun: str = "") -> torch.Tensor:
+        """Return the tokens of a prompt and of the reply so far, shape (1, n), if `room` more fit after them."""
         if self._is_chat:
-            messages = [{"role": "user", "content": prompt}]
-            tokens = self._tokens(
-                self._tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+            text = self._tokenizer.apply_chat_template(
+                [{"role": "user", "content": prompt}], add_generation_prompt=True, tokenize=False, **_NO_THOUGHTS
             )
+            text += begun
+            for beginning, end in THOUGHTS.items():  # Thoughts that have begun are ended at once.
+                if text.rstrip().endswith(beginning):
+                    text += f"\n\n{end}\n\n" if "/" in end else end
+            tokens = self._tokens(text)
         else:
             tokens = self._tokenizer(prompt + "\nAnswer:" * self._is_plain, verbose=False)["input_ids"]
-        most = getattr(self._network.config.get_text_config(), "max_position_embeddings", None) or math.inf
-        if (needed := len(tokens) + room * (not self._is_seq2seq)) > most:
+        if (needed := len(tokens) + room * (not self._is_seq2seq)) > self._most:
             raise ValueError(
-                f"a prompt and its reply take up to {needed:,} tokens, and {self._name!r} holds {most:,}: "
+                f"a prompt and its reply take up to {needed:,} tokens, and {self._name!r} holds {self._most:,}: "
                 "lower recall or max_tokens, or use a shorter template"
             )
         return self._row(tokens)
@@ -149,11 +173,17 @@ class Local(Model):
 def _load(name: str, device: torch.device) -> Any:
     config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     kind = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
+    # Or the library would ask a service on the Hub to convert a model that has only pickled weights.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     with global_generators_kept():
         network, report = kind.from_pretrained(
             name, use_safetensors=True, trust_remote_code=False, output_loading_info=True
         )
     if missing := sorted(report["missing_keys"]):  # The library would fill them with random numbers.
         raise ValueError(f"its file lacks {missing[0]}")
+    # The model's own file may hold defaults that bend the draw, such as min_p.
+    tokens = {f"{name}_token_id" for name in ("bos", "eos", "pad", "decoder_start")}
+    own = network.generation_config
+    network.generation_config = transformers.GenerationConfig(**{name: getattr(own, name) for name in tokens})
     # Most processors are slow at half precision.
     return (network.float() if device.type == "cpu" else network).to(device).eval()

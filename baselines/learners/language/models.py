@@ -6,15 +6,19 @@ from typing import NamedTuple
 
 from typing_extensions import override
 
+from baselines.learners.language.keys import without_keys
 from baselines.learners.language.options import LanguageOptions
 from baselines.runs.learner import imported_code
+
+CUT_OFF, REFUSAL, FILTERED, BROKEN_OFF = "cut off by max_tokens", "a refusal", "filtered", "broken off"
 
 
 class Reply(NamedTuple):
     """What one call gave."""
 
     text: str = ""
-    cut_off: bool = False
+    fault: str | None = None
+    """Why the text is no whole reply, if the model or its server says so."""
     scores: list[float] | None = None
     """The log probability of each choice, in the prompt's order, if they were scored."""
 
@@ -44,7 +48,7 @@ class Function(Model):
         reply = self._function(prompt)
         if not isinstance(reply, str | None):
             raise ValueError(f"the function that is the model must return text, not a {type(reply).__name__}")
-        return Reply(str(reply or ""))
+        return Reply(without_keys(reply or ""))
 
 
 def load_model(options: LanguageOptions) -> Model:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -11,13 +12,19 @@ from urllib.parse import urlsplit
 
 from typing_extensions import override
 
+from baselines.learners.language.keys import key_in, without_keys
 from baselines.runs.exact import Named, code_name
 from baselines.runs.learner import imported_code
 from netcomm_env.core.options import Options, option
 
-KEY_VARIABLE = "OPENAI_API_KEY"
+_MEND = "since the run records it: put the key in an environment variable, and name that as key_variable"
 _TRANSPORT = ("max_calls", "timeout", "retries", "key_variable")
 """These change no result, so a run is the same run with other values of them."""
+_CREDENTIAL = re.compile(
+    r'"(key|token|auth|[^"]*((api|access|auth|secret|bearer)[-_]?(key|token)|secret|password|authorization|headers))":',
+    re.IGNORECASE,
+)
+"""The name of a field, in JSON, that holds a key."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,12 @@ class LanguageOptions(Options):
     max_calls: int | None = option(None, "Stop before the run's calls, tests and resumes included, pass this.", low=0)
     timeout: float = option(120.0, "Seconds to wait for the server, at each try.", low=0.001, high=86_400)
     retries: int = option(5, "Further tries after a timeout, a lost connection or a busy server.", low=0, high=1000)
-    key_variable: str = option(KEY_VARIABLE, "The name of the environment variable that holds the server's key.")
+    key_variable: str | None = option(None, "The name of the environment variable that holds the key for --url.")
+
+    @property
+    def sends_temperature(self) -> bool:
+        """False for a server's model that takes no temperature, so that `request` drops the field."""
+        return (self.request or {}).get("temperature", 0) is not None
 
     @property
     def is_function(self) -> bool:
@@ -64,6 +76,8 @@ class LanguageOptions(Options):
                 "language-model needs a model: a Hugging Face name or folder, a name with the url of its server, or a "
                 "function. A run's folder never supplies a function or a url, so give those again to go on with it"
             )
+        if without_keys(str(self.template)) != str(self.template):
+            raise ValueError("template must hold no key, since the run records it: leave the key out")
         if self.url is not None:
             self._check_server(self.url)
             return
@@ -72,14 +86,12 @@ class LanguageOptions(Options):
             self._refuse_idle(["temperature", "max_tokens", "device"], "on a function of your own")
             imported_code("model", self.model)
         else:
-            _require("transformers")
+            _require("transformers", "transformers")
 
     def _check_server(self, url: str) -> None:
         # No message repeats the URL or the variable's name, since a key may have been put there by mistake.
         if set("@?#") & set(url):
-            raise ValueError(
-                f"url must hold no password or query, since the run records it: put the key in {KEY_VARIABLE}"
-            )
+            raise ValueError(f"url must hold no password or query, {_MEND}")
         try:
             parts = urlsplit(url)
             is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -89,20 +101,23 @@ class LanguageOptions(Options):
             raise ValueError("url must be a whole address, such as http://127.0.0.1:8000/v1")
         if callable(self.model):
             raise ValueError("with a url, model is the name that the server knows it by, not a function")
-        if self.key_variable != KEY_VARIABLE and self.key_variable not in os.environ:
+        if self.key_variable is not None and self.key_variable not in os.environ:
             raise ValueError("key_variable must be the name of an environment variable that is set, not the key itself")
-        if len(key := os.environ.get(self.key_variable, "").strip()) > 15 and key in url:
-            raise ValueError("url holds the key, and the run would record it: leave the key to the environment")
         try:
-            json.dumps({**({} if self.request is None else self.request)}, allow_nan=False)
+            request = json.dumps({**({} if self.request is None else self.request)}, allow_nan=False)
         except (TypeError, ValueError):
             raise ValueError('request must be a table of JSON values, such as {"top_p": 0.9}') from None
+        for name, text in {"url": url, "model": self.model, "request": request}.items():
+            if without_keys(text, key_in(self.key_variable)) != text or _CREDENTIAL.search(text):
+                raise ValueError(f"{name} must hold no key or headers, {_MEND}")
+        if not isinstance((self.request or {}).get("temperature"), int | float | None):
+            raise ValueError("the temperature in request must be a number, or null to send none")
         if taken := sorted({"model", "messages", "stream"} & set(self.request or ())):
             raise ValueError(f"request cannot set {taken[0]}: leave it out")
         self._refuse_idle(["device"], "with a url")
-        _require("openai")
+        _require("httpx2", "openai")
 
 
-def _require(extra: str) -> None:
-    if find_spec(extra) is None:
-        raise ValueError(f"this model needs the {extra} library: pip install 'netcomm[{extra}]'")
+def _require(library: str, extra: str) -> None:
+    if find_spec(library) is None:
+        raise ValueError(f"this model needs the {library} library: pip install 'netcomm[{extra}]'")

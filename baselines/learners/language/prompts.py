@@ -1,4 +1,4 @@
-"""From a game's question to a prompt, and from a written reply to a choice."""
+"""From a game's question to a prompt."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,6 @@ TEMPLATE = "{rules}\n\n{memory}\n\n{observation}\n\n{request}"
 FIELDS = ("role", "rules", "memory", "observation", "request", "choices", "so_far")
 MAX_CHOICES = 1025
 _FIELD = re.compile(r"\{(\w+)\}(\n\n)?", re.ASCII)
-_DECORATION = " \t\r\n\"'`*.!“”‘’"
 
 
 def prompt_of(
@@ -46,17 +45,6 @@ def template_for(template: Any, role: str) -> str:
     """Return a role's template, given the option: None, one text, or a table by role."""
     chosen: str | None = template.get(role) if isinstance(template, Mapping) else template
     return TEMPLATE if chosen is None else chosen
-
-
-def choice_in(choices: Sequence[str], reply: str) -> str | None:
-    """Return the choice that a reply is, in any letter case, or else the only one that it mentions."""
-    for bare in (reply, reply.strip(_DECORATION)):
-        alike = [choice for choice in choices if choice.casefold() == bare.casefold()]
-        if bare in choices or len(alike) == 1:
-            return bare if bare in choices else alike[0]
-    longest_first = "|".join(map(re.escape, sorted(choices, key=len, reverse=True)))
-    mentioned = set(re.findall(rf"(?<!\w)(?:{longest_first})(?!\w)", reply))
-    return str(mentioned.pop()) if len(mentioned) == 1 else None
 
 
 def ask_game(game: Game, role: str, observation: Any) -> tuple[Question, list[Sequence[str]]]:

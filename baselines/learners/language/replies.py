@@ -6,21 +6,41 @@ import math
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from typing_extensions import override
 
 from baselines.agent import Service
-from baselines.learners.language.models import Model, Reply, load_model
+from baselines.learners.language.models import BROKEN_OFF, CUT_OFF, FILTERED, REFUSAL, Model, Reply, load_model
 from baselines.learners.language.options import LanguageOptions
+from baselines.learners.language.reading import answer_in, is_refusal
 from baselines.runs.files import DamagedFile, read_json, write_json
 from baselines.runs.folder import CONTROL
 
 REPLIES = "replies.jsonl"
 LIMIT = "max_calls.json"
-FAULTS = _CUT_OFF, _EMPTY, _NO_ANSWER = "cut off by max_tokens", "empty", "not an answer"
+PATIENCE = 50
+"""A model whose first replies in a role are all unusable is asked for no more than these."""
+_EMPTY, _NO_ANSWER = "empty", "not an answer"
+_OF_THE_CALL = (CUT_OFF, REFUSAL, FILTERED, BROKEN_OFF)
+
+on_reply: ContextVar[Callable[[str], None] | None] = ContextVar("on_reply", default=None)
+"""Is given each new line of `REPLIES`, where the run's folder may not outlive its process."""
+_earlier_calls: ContextVar[int] = ContextVar("earlier_calls", default=0)
+
+
+@contextmanager
+def after_calls(count: int) -> Iterator[None]:
+    """Count so many calls toward the `max_calls` of a run that has no folder, as of a control after its run."""
+    token = _earlier_calls.set(count)
+    try:
+        yield
+    finally:
+        _earlier_calls.reset(token)
 
 
 class OutOfCalls(ValueError):
@@ -37,63 +57,80 @@ class Replies(Service):
 
     def __init__(self) -> None:
         self._models: list[tuple[LanguageOptions, Model]] = []
+        self._parts: dict[str, tuple[str, Model]] = {}
+        """By agent: its role and its model."""
         self._kept: dict[str, tuple[Reply, str | None]] = {}
         """By a call's key: the reply, and why it could not be used."""
+        self._unusable: dict[tuple[str, Model], list[tuple[Reply, str]] | None] = {}
+        """By role and model: all its replies with their faults, or None once there has been one that was usable."""
         self._path: Path | None = None
-        self._limit = math.inf
+        self._limit, self._elsewhere = math.inf, _earlier_calls.get()
+        """A run and its control share one limit, so the other's calls count too."""
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
-    def model(self, options: LanguageOptions) -> Model:
+    def model(self, options: LanguageOptions, agent: str, role: str) -> Model:
         """Return the model of these options, which is loaded only for the first agent that asks."""
         if options.max_calls is not None:
             self._limit = min(self._limit, options.max_calls)
         if (model := next((model for known, model in self._models if known == options), None)) is None:
             self._models.append((options, model := load_model(options)))
+        self._parts[agent] = role, model
         return model
 
     def answer(self, call: Mapping[str, Any], ask: Callable[[], Reply], read: Callable[[Reply], Any]) -> Any:
         """Return what `read` makes of the reply to `call`, or None if it cannot be used. Only a new call is asked."""
         key = hashlib.sha256(json.dumps(call).encode()).hexdigest()[:32]
-        if key not in self._kept and len(self._kept) >= self._limit:
+        if key not in self._kept and (made := len(self._kept) + self._elsewhere) >= self._limit:
             mend = (
-                f"Every reply is kept: to go on, give a larger max_calls and resume the run in {self._path.parent}"
+                "Every reply is kept: to go on, give a larger max_calls and resume the run"
                 if self._path
                 else "Give a larger one, and a folder as `out`, in which a run keeps its replies and can be resumed"
             )
-            raise OutOfCalls(f"the run has made {len(self._kept):,} calls, and max_calls is {self._limit:,}. {mend}")
+            who = "the run and its control have" if self._elsewhere else "the run has"
+            raise OutOfCalls(f"{who} made {made:,} calls, and max_calls is {self._limit:,}. {mend}")
+        self._require_usable(PATIENCE)
         reply, answer = self._kept[key][0] if key in self._kept else ask(), None
-        fault = _CUT_OFF if reply.cut_off else None if reply.scores or reply.text.strip() else _EMPTY
+        fault = reply.fault or (None if reply.scores or reply.text.strip() else _EMPTY)
         try:
             answer = None if fault else read(reply)
         finally:  # The reply is paid for, even if a game's own reader fails on it.
-            fault = fault or (_NO_ANSWER if answer is None else None)
-            if self._kept.get(key) != (reply, fault):
-                self._keep(key, call, reply, fault)
+            if not fault and answer is None:
+                fault = REFUSAL if is_refusal(answer_in(reply.text)) else _NO_ANSWER
+            if key not in self._kept or self._kept[key][1] != fault:
+                self._keep({**call, "reply": reply.text, "scores": reply.scores, "unusable": fault, "key": key})
         return answer
 
     @override
     def keep_in(self, folder: Path) -> None:
         self._path = folder / REPLIES
-        # A resume that names no limit must not lift it, nor begin a control that has none.
-        homes = [folder, folder.parent] if folder.name == CONTROL else [folder]
+        is_control = folder.name == CONTROL and (folder.parent / REPLIES).exists()
+        home, other = (folder.parent, folder.parent) if is_control else (folder, folder / CONTROL)
+        if (other / REPLIES).exists():
+            self._elsewhere = (other / REPLIES).read_bytes().count(b"\n")
         if self._limit < math.inf:
-            write_json(folder / LIMIT, {"max_calls": self._limit})
-        elif path := next(filter(Path.exists, (home / LIMIT for home in homes)), None):
-            self._limit = read_json(path).get("max_calls", "")
+            write_json(home / LIMIT, {"max_calls": self._limit})
+        elif (home / LIMIT).exists():  # A resume that names no limit must not lift it.
+            self._limit = read_json(home / LIMIT).get("max_calls", "")
             if not isinstance(self._limit, int):
-                raise DamagedFile(f"{path} is damaged: give max_calls again")
+                raise DamagedFile(f"{home / LIMIT} is damaged: give max_calls again")
         with self._path.open("a+b") as file:
             file.seek(0)
             for number, line in enumerate(file, start=1):
                 if not line.endswith(b"\n"):  # A kill cut it short. Nothing was played with it.
                     file.truncate(file.tell() - len(line))
                 elif line.strip():
-                    self._take_up(line, number)
+                    try:
+                        self._take_up(json.loads(line))
+                    except (ValueError, KeyError, TypeError):
+                        raise DamagedFile(
+                            f"line {number:,} of {self._path} is damaged: delete it to have that call made again"
+                        ) from None
 
     @override
     def metrics(self) -> dict[str, float]:
+        self._require_usable(1)
         calls, unusable = len(self._kept), self._faults().total()
         share = unusable / calls if calls else math.nan
         return {"model_calls": float(calls), "unusable_replies": float(unusable), "unusable_share": share}
@@ -102,43 +139,58 @@ class Replies(Service):
     def notes(self) -> list[str]:
         notes = []
         if faults := self._faults():
-            causes = ", ".join(f"{count:,} {fault}" for fault, count in faults.most_common())
             notes.append(
-                f"{faults.total():,} of {len(self._kept):,} replies could not be used ({causes}). A random action, or "
-                "an empty message, was played in place of each, and the scores include those."
+                f"{faults.total():,} of {len(self._kept):,} replies could not be used ({_listed(faults)}). A random "
+                "action, or an empty message, was played in place of each, and the scores include those."
             )
         if not all(model.can_score for _, model in self._models):
             notes.append("The model cannot score choices, so any choice was read from its written reply.")
+        if not all(options.sends_temperature for options, _ in self._models):
+            notes.append("The request drops the temperature, so tests used the server's own, and not 0.")
         return notes
+
+    def _require_usable(self, after: int) -> None:
+        """Raise if a model has given `after` replies in a role, and none was usable: its score would be chance's."""
+        for (role, _), unusable in self._unusable.items():
+            if unusable and len(unusable) >= after:
+                raise ValueError(
+                    f"none of the model's {len(unusable):,} replies as {role} was usable, so the run gets no score "
+                    f"({_listed(Counter(fault for _, fault in unusable))}; the first is {unusable[0][0].text[:80]!r}). "
+                    "Start a new run with another model, template or max_tokens"
+                )
 
     def _faults(self) -> Counter[str]:
         return Counter(fault for _, fault in self._kept.values() if fault)
 
-    def _keep(self, key: str, call: Mapping[str, Any], reply: Reply, fault: str | None) -> None:
+    def _keep(self, record: Mapping[str, Any]) -> None:
+        line = json.dumps(record) + "\n"  # All but ASCII is escaped, so that the file is safe to print.
         if self._path:
-            record = {**call, "reply": reply.text, "scores": reply.scores, "cut_off": reply.cut_off, "unusable": fault}
-            # All but ASCII is escaped, so that the file is safe to print.
             with self._path.open("ab") as file:
-                file.write(json.dumps({**record, "key": key}).encode() + b"\n")
+                file.write(line.encode())
                 file.flush()
                 os.fsync(file.fileno())
-        is_first_fault = fault and not any(earlier for _, earlier in self._kept.values())
-        self._kept[key] = reply, fault
+        if send := on_reply.get():
+            send(line)
+        is_first_fault = record["unusable"] and not any(fault for _, fault in self._kept.values())
+        self._take_up(record)
         if is_first_fault:
             warnings.warn(
-                f"a reply to {call['agent']} is {fault}, and cannot be used: {reply.text[:80]!r}. The run goes on, "
-                "and counts such replies in unusable_replies",
+                f"a reply to {record['agent']} is {record['unusable']}, and cannot be used: {record['reply'][:80]!r}. "
+                "The run goes on, and counts such replies in unusable_replies",
                 stacklevel=1,
             )
 
-    def _take_up(self, line: bytes, number: int) -> None:
-        try:
-            record = json.loads(line)
-            scores, fault = record["scores"] and [float(score) for score in record["scores"]], record["unusable"]
-            if not isinstance(record["reply"], str) or fault not in (None, *FAULTS):
-                raise TypeError
-            self._kept[record["key"]] = Reply(record["reply"], record["cut_off"], scores), fault
-        except (ValueError, KeyError, TypeError):
-            raise DamagedFile(
-                f"line {number:,} of {self._path} is damaged: mend it, or delete it to have that call made again"
-            ) from None
+    def _take_up(self, record: Mapping[str, Any]) -> None:
+        scores, fault = record["scores"] and [float(score) for score in record["scores"]], record["unusable"]
+        if not isinstance(record["reply"], str) or fault not in (None, _EMPTY, _NO_ANSWER, *_OF_THE_CALL):
+            raise TypeError
+        reply = Reply(record["reply"], fault if fault in _OF_THE_CALL else None, scores)
+        self._kept[record["key"]], part = (reply, fault), self._parts[record["agent"]]
+        if not fault:
+            self._unusable[part] = None
+        elif (unusable := self._unusable.setdefault(part, [])) is not None:
+            unusable.append((reply, fault))
+
+
+def _listed(faults: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {fault}" for fault, count in faults.most_common())

@@ -1,39 +1,58 @@
-"""A model behind a server that speaks the OpenAI chat protocol."""
+"""A model behind a server that speaks the OpenAI chat protocol.
 
-import os
+The request is made here, since OpenAI's own client adds headers from the environment that are meant for other servers.
+"""
+
+import ipaddress
+import socket
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import Any
+from urllib.parse import urlsplit
 
-import openai
+import httpx2
 from typing_extensions import override
 
-from baselines.learners.language.models import Model, Reply
+from baselines.learners.language.keys import key_in, variable_for, without_keys
+from baselines.learners.language.models import BROKEN_OFF, CUT_OFF, FILTERED, REFUSAL, Model, Reply
 from baselines.learners.language.options import LanguageOptions
 from netcomm_env.core.words import printable
 
-_NO_KEY = "none"
-"""The client refuses to start without a key, and a local server asks for none."""
-_SHORTEST_SECRET = 8
+LONGEST_WAIT = 3600.0
+"""Seconds. A server that asks for more ends the run, which can be resumed."""
+_WHOLE = (None, "", "stop", "eos", "eos_token", "end_turn", "stop_sequence")
+_FAULTS = {"length": CUT_OFF, "content_filter": FILTERED, "refusal": REFUSAL} | dict.fromkeys(_WHOLE)
+"""By `finish_reason`. Any other means that the reply was broken off."""
+_FILTERS = ("content_filter", "content_policy_violation", "invalid_prompt")
+"""The codes of an error that is about one prompt, and that would come again at each resume."""
+
+
+class _Busy(ConnectionError):
+    """A fault that may pass, with the seconds that the server has asked to be left alone."""
+
+    def __init__(self, account: str, wait: float = 0.0) -> None:
+        super().__init__(account)
+        self.wait = wait
 
 
 class Server(Model):
-    """The protocol cannot score a given text, so this model only writes.
-
-    The client itself tries again after a timeout, a lost connection, or the status 408, 409, 429 or 5xx. It waits as
-    long as Retry-After says, up to a limit of its own, and otherwise from half a second to eight.
-    """
+    """The protocol cannot score a given text, so this model only writes."""
 
     def __init__(self, options: LanguageOptions) -> None:
-        assert options.url  # Without one, the client would turn to a host of its own.
-        self._options, self._key = options, os.environ.get(options.key_variable, "").strip()
+        assert options.url
+        self._options, self._url = options, options.url
+        self._variable = variable_for(options.url, options.key_variable)
+        self._key = key_in(self._variable)
         if not (self._key.isascii() and self._key.isprintable()):  # The client's own complaint would show the key.
-            raise ValueError(f"the key in {options.key_variable} has a line break or a letter outside ASCII: mend it")
-        self._client = openai.OpenAI(
+            raise ValueError(f"the key in {self._variable} has a line break or a letter outside ASCII: mend it")
+        self._client = httpx2.Client(
             base_url=options.url,
-            api_key=self._key or _NO_KEY,
+            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
             timeout=options.timeout,
-            max_retries=options.retries,
-            # Prompts go to the user's URL, and to no other that it points at.
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
+            follow_redirects=False,
+            # A client that is given a transport takes no proxy from the environment.
+            transport=None if may_use_proxy(options.url, has_key=bool(self._key)) else httpx2.HTTPTransport(),
         )
 
     def __del__(self) -> None:
@@ -42,48 +61,85 @@ class Server(Model):
 
     @override
     def write(self, prompt: str, temperature: float, seed: int) -> Reply:
-        options = self._options
-        fields = {"temperature": temperature, "max_tokens": options.max_tokens, "seed": seed if temperature else None}
+        options, own = self._options, self._options.request or {}
+        fields = {
+            "model": options.model,
+            "messages": [{"role": "user", "content": prompt}],
+            "max_tokens": None if own.get("max_completion_tokens") else options.max_tokens,
+            "seed": seed if temperature else None,
+            **own,
+            "temperature": temperature if options.sends_temperature else None,
+        }
+        fields, tries = {name: value for name, value in fields.items() if value is not None}, 0
+        while True:
+            try:
+                return self._ask(fields)
+            except ConnectionError as error:
+                if not isinstance(error, _Busy) or tries == options.retries or error.wait > LONGEST_WAIT:
+                    raise ConnectionError(f"the server at {self._url} {error}") from None
+                time.sleep(error.wait or min(2**tries / 2, 8))
+            tries += 1
+
+    def _ask(self, fields: dict[str, Any]) -> Reply:
         try:
-            completion: Any = self._client.chat.completions.create(
-                model=options.model,
-                messages=[{"role": "user", "content": prompt}],
-                extra_body={
-                    k: value for k, value in {**fields, **(options.request or {})}.items() if value is not None
-                },
-            )
-        except openai.APIError as error:
-            # The error itself is dropped, since a server may have put the key in it.
-            raise ConnectionError(f"the server at {options.url} {self._account(error)}") from None
-        except ValueError:  # The body is not the JSON that its header says.
-            completion = None
+            response = self._client.post("chat/completions", json=fields)
+        except httpx2.TimeoutException:
+            mend = "resume the run later, or with a longer timeout"
+            raise _Busy(f"did not answer within {self._options.timeout:g} s: {mend}") from None
+        except httpx2.RequestError:
+            raise _Busy("cannot be reached: check the url and that it is running, then resume the run") from None
         try:
-            # The client checks nothing here: a web page comes back as a str, and a missing field as None.
-            choice = completion.choices[0]
-            return Reply(self._without_key(choice.message.content or ""), choice.finish_reason == "length")
-        except (AttributeError, IndexError, KeyError, TypeError):
+            body = response.json()
+        except ValueError:
+            body = response.text
+        error = body.get("error") if isinstance(body, dict) else None
+        if error or not response.is_success:  # Gateways tell of an error in the body of a 200.
+            return self._refused(response, error or body)
+        try:
+            choice = body["choices"][0]
+            refusal, text = choice["message"].get("refusal"), choice["message"].get("content")
+            fault = REFUSAL if refusal else _FAULTS.get(choice.get("finish_reason"), BROKEN_OFF)
+            return Reply(without_keys(refusal or text or "", self._key), fault)
+        except (AttributeError, LookupError, TypeError):
             raise ConnectionError(
-                f"the server at {options.url} answered, but with no chat completion: check the url, which mostly "
-                "ends in /v1"
+                "answered, but with no chat completion: check the url, which mostly ends in /v1"
             ) from None
 
-    def _account(self, error: openai.APIError) -> str:
-        """Return what went wrong, and the mend."""
-        options, variable = self._options, self._options.key_variable
-        if isinstance(error, openai.APITimeoutError):
-            return f"did not answer within {options.timeout:g} s: resume the run later, or with a longer timeout"
-        if not isinstance(error, openai.APIStatusError):
-            return "cannot be reached: check the url and that the server is running, then resume the run"
-        status = error.status_code
+    def _refused(self, response: httpx2.Response, error: Any) -> Reply:
+        """Return the reply to a prompt that was filtered. For any other error, raise what went wrong and the mend."""
+        code, said = (error.get("code"), error.get("message", error)) if isinstance(error, dict) else (None, error)
+        words = printable(" ".join(without_keys(str(said or "no message"), self._key).split())[:200])
+        if code in _FILTERS:
+            return Reply(words, FILTERED)
+        status = code if response.is_success and isinstance(code, int) else response.status_code
         if status == 401:  # Its own words are left out, since they often quote a part of the key.
-            fault = f"refused the key in {variable}" if self._key else f"wants a key, and {variable} is not set"
-            return f"{fault} (401): set the right one, then resume the run"
-        said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-        words = printable(" ".join(self._without_key(str(said or "no message")).split())[:200])
-        is_busy = status in (408, 409, 429) or status >= 500
-        mend = "resume the run later, or with more retries" if is_busy else "check the url, the model and the request"
-        return f"answered {status} ({words}): {mend}"
+            if self._key:
+                raise ConnectionError(f"refused the key in {self._variable} (401): mend it, then resume the run")
+            raise ConnectionError("wants a key (401): put it in a variable, and resume with that as key_variable")
+        if status in (408, 409, 429) or status >= 500:
+            wait = _seconds(response.headers.get("Retry-After", ""))
+            raise _Busy(f"answered {status} ({words}): resume the run later, or with more retries", wait)
+        raise ConnectionError(f"answered {status} ({words}): check the url, the model and the request")
 
-    def _without_key(self, text: str) -> str:
-        # A short key is a placeholder, such as EMPTY, and may well be a word of an honest reply.
-        return str.replace(text, self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else str.__str__(text)
+
+def may_use_proxy(url: str, *, has_key: bool) -> bool:
+    """Return whether the server is on another machine, and a proxy on the way could read no key."""
+    parts = urlsplit(url)
+    host = (parts.hostname or "").rstrip(".")
+    with suppress(OSError):
+        host = socket.inet_ntoa(socket.inet_aton(host))  # Short forms, such as 127.1.
+    try:
+        address = ipaddress.ip_address(host.removeprefix("::ffff:"))
+        is_here = address.is_loopback or address.is_unspecified
+    except ValueError:
+        is_here = host.rpartition(".")[2] == "localhost"
+    return not is_here and (parts.scheme == "https" or not has_key)
+
+
+def _seconds(retry_after: str) -> float:
+    """Return the wait that a header asks for, in seconds or as a date; 0 if it cannot be read."""
+    with suppress(ValueError):
+        return max(0.0, float(retry_after))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    return 0.0

@@ -1,6 +1,6 @@
 """The metrics and pictures of rounds that are already played: a run folder's, or a CSV's."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,8 +15,8 @@ from netcomm_env import registry
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.graphs import graph_from_dict
 from netcomm_env.core.options import refuse_unknown
-from netcomm_env.files.graph_files import Reading, read_graph
-from netcomm_env.files.mending import Mends, notes_on
+from netcomm_env.files.graph_files import Reading, read_edges
+from netcomm_env.files.mending import Mends, mended, named_graph, notes_on
 from netcomm_env.files.round_files import read_rounds
 from netcomm_env.games.coordination import Coordination, CoordinationEvaluation
 from netcomm_env.games.coordination.metrics.columns import BadRound, as_log, natural_key
@@ -71,31 +71,39 @@ def analyze_csv(
     path: Path,
     *,
     window: int = MetricOptions.window,
-    n_messages: int = Coordination.n_messages,
-    n_actions: int = Coordination.n_actions,
+    n_messages: int | None = None,
+    n_actions: int | None = None,
+    columns: Sequence[str] | None = None,
+    header: bool | None = None,
     graph: Path | None = None,
     **graph_options: Any,
 ) -> Findings:
     """Measure a CSV of rounds. Without a `graph` file, the graph is that of the pairs that met.
 
-    `graph_options` are those of the `graph` IDs that say how to read and mend a graph, such as `graph_header`.
+    The numbers of messages and actions must be given, since the agents may not have used them all. `columns` and
+    `header` are those of `read_rounds`. `graph_options` are those of the `graph` IDs that read and mend a graph.
     """
     refuse_unknown(graph_options, [*Reading.names(), *Mends.names()], "graph")
-    rounds = read_rounds(path)
+    rounds = read_rounds(path, columns, header)
+    if n_messages is None or n_actions is None:
+        sent, played = rounds["message"].max(), max(rounds[f"{side}_action"].max() for side in ("speaker", "listener"))
+        raise ValueError(
+            f"{path} does not say how many messages and actions its game has, and the metrics depend on both: pass "
+            f"--n-messages and --n-actions. Its highest message is {sent:g}, and its highest action {played:g}"
+        )
     try:
         log, agents = as_log(rounds, n_messages, n_actions)
     except BadRound as error:
-        fault = re.sub(r"\bn_(messages|actions)$", r"\g<0> (--n-\1)", error.fault)
-        raise ValueError(f"{path}, line {rounds['line'][error.row]}: {fault}") from None
-    notes = ["The numbers of messages and actions are not read from the file: --n-messages and --n-actions set them."]
+        raise ValueError(f"{path}, line {rounds['line'][error.row]}: {error.fault}") from None
+    notes = []
     if "speaker_reward" not in rounds:
         notes.append("There is no reward without the columns speaker_reward and listener_reward.")
     if graph is None:
         network = graph_from_dict({"nodes": agents.tolist(), "edges": _pairs_that_met(log)})
         return _measure(log, network, window, [*notes, "The graph shown is that of the pairs that met."])
 
-    reading = {name.removeprefix("graph_"): value for name, value in graph_options.items()}
-    given = read_graph(graph, **reading)
+    mends = Mends.take(graph_options)
+    given = named_graph(*mended(read_edges(graph, Reading.take(graph_options)), mends), mends.directed)
     notes += notes_on(given.graph.get("dropped", {}))
     network, nodes, by_position = _match_agents(agents.tolist(), given, graph)
     for side in ("speaker", "listener"):

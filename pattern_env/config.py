@@ -7,11 +7,12 @@ from typing_extensions import override
 
 from netcomm_env import Config, Game, option
 from netcomm_env.core.options import unknown
-from netcomm_env.files.advice import advising
+from netcomm_env.files.tables import Spelling
 from pattern_env import rewards
-from pattern_env.patterns import PatternSet, from_series, read_series
+from pattern_env.patterns import PatternSet, from_series
 from pattern_env.patterns.generators import Kind
-from pattern_env.patterns.series_layout import Layout
+from pattern_env.patterns.series_files import read_named_series
+from pattern_env.patterns.series_layout import Layout, SeriesReading
 
 MIN_FREE_DOTS = 5
 
@@ -30,10 +31,13 @@ class GameOptions(Game):
     pattern_seed: int = option(0, "Seed of the generated training set. The test set is fixed.", low=0)
     matched: bool = option(False, "Match the two classes on spectral entropy and wavelet distance.")
     patterns: Any = option(None, "Your own series: an array with one a row, or the path of a CSV.", path=True)
-    test_patterns: Any = option(None, "Your own series to test on. Without it, your patterns are both sets.", path=True)
+    test_patterns: Any = option(None, "Your own series to test on. By default, the last fifth of patterns.", path=True)
     patterns_layout: Layout | None = option(None, "Which way the series run in your files, if they do not show it.")
-    patterns_columns: tuple[str, ...] | None = option(None, "The names of the series to read from your files.")
+    patterns_columns: tuple[Any, ...] | None = option(None, "The series to read, by name or by position from 1.")
     patterns_missing: tuple[Any, ...] | None = option(None, "Further marks of a missing value, such as -999.")
+    patterns_times: tuple[Any, ...] | None = option(None, "The columns of the times, or none for the rows' order.")
+    patterns_header: bool | None = option(None, "Whether the first row is a header, if it could be values.")
+    patterns_max_gap: int | None = option(None, "The most points in a row to fill in by a straight line.", low=0)
 
     channel: Literal["tokens", "text"] = option("tokens", "Messages are tokens, or words in a Gymnasium Text.")
     max_words: int = option(52, "Words of a text message that are passed on.", low=1, high=500)
@@ -77,17 +81,12 @@ class GameOptions(Game):
         for name in ("patterns", "test_patterns"):
             # A file is read now, so that a run records the numbers and does not depend on the file.
             if isinstance(source := getattr(self, name), str | os.PathLike):
-                with advising("patterns_", "patterns-"):
-                    found = read_series(
-                        source,
-                        layout=self.patterns_layout,
-                        columns=self.patterns_columns,
-                        missing=self.patterns_missing,
-                    )
-                object.__setattr__(self, name, found)
+                reading = SeriesReading.take({key: getattr(self, f"patterns_{key}") for key in SeriesReading.names()})
+                found = read_named_series(source, reading, Spelling("patterns_", "patterns-"))
+                object.__setattr__(self, name, [series.values for series in found])
             self.own(name)
         if self.patterns is None and self.test_patterns is None:
-            self._refuse_idle(["patterns_layout", "patterns_columns", "patterns_missing"], "without a file of patterns")
+            self._refuse_idle([f"patterns_{key}" for key in SeriesReading.names()], "without a file of patterns")
         if self.matched and self.patterns is not None:
             raise ValueError("matched applies to generated patterns, not to your own")
         if self.patterns is not None:

@@ -29,6 +29,13 @@ def main(arguments: Sequence[str]) -> None:
     else:
         findings = analyze_run(path, **given)
 
+    if out and not findings.pictures:
+        own = path / layout.PICTURES
+        where = f"its own are in {own}" if own.is_dir() else "`netcomm train` draws them while it has the agents"
+        raise ValueError(
+            f"there is nothing to write to {out}: new pictures need a run of the coordination game that "
+            f"kept its log and graph, and {where}. Leave --out out to see the stored summary"
+        )
     out = out or new_folder(f"{path.resolve().name.partition('.')[0]}-analysis")
     saved = [out / f"{name}.png" for name in findings.pictures]
     for file, figure in zip(saved, findings.pictures.values(), strict=True):
@@ -55,8 +62,10 @@ def _parser() -> Parser:
     add("path", type=Path, metavar="PATH", help="A run folder, or a CSV of rounds, which may be gzipped.")
     add("--out", type=Path, metavar="DIR", help="The folder for the pictures. Default: a new one under runs/.")
     add("--window", type=int, metavar="N", help="Each agent is judged on its last rounds. Default: the run's, or 2000.")
-    add("--n-messages", type=int, metavar="N", help="Number of messages in a CSV's game. Default: 4.")
-    add("--n-actions", type=int, metavar="N", help="Number of actions in a CSV's game. Default: 4.")
+    add("--n-messages", type=int, metavar="N", help="Number of messages in a CSV's game. A CSV needs it.")
+    add("--n-actions", type=int, metavar="N", help="Number of actions in a CSV's game. A CSV needs it.")
+    add("--columns", nargs="+", metavar="ROLE=NAME", help="A CSV's columns, if it calls them otherwise.")
+    add("--header", action=argparse.BooleanOptionalAction, help="Whether a CSV's first row is a header.")
     add("--graph", type=Path, metavar="FILE", help="The graph of a CSV's game. Default: the pairs that met.")
     add("--json", action="store_true", help="Print JSON instead of a table.")
     add_flags(group := parser.add_argument_group("how --graph is read"), Reading)

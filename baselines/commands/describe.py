@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
 
 from baselines.cli import Parser
 from baselines.commands.describe_picture import picture
-from baselines.commands.flags import parse
+from baselines.commands.flags import add_flags, parse
 from baselines.runs.files import new_folder, write_whole
 from netcomm_env.core.events import png
 from netcomm_env.core.options import checked
-from netcomm_env.files.advice import advising
+from netcomm_env.files.tables import Spelling
 from pattern_env.language import MAX_WORDS, Description, explain
 from pattern_env.language.describer import scaled
 from pattern_env.language.structure import TERMS
-from pattern_env.patterns.series_files import Missing, NamedSeries, read_named_series
-from pattern_env.patterns.series_layout import Layout
+from pattern_env.patterns.series_files import NamedSeries, read_named_series
+from pattern_env.patterns.series_layout import SeriesReading
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -27,7 +26,7 @@ def main(arguments: Sequence[str]) -> None:
         raise ValueError(f"the picture is a PNG, so --out must end in .png, not {out.name!r}")
     if out.exists() or out.is_symlink():
         raise ValueError(f"{out} exists: choose another --out")
-    series = _chosen_series(given.file, given.layout, given.column, given.missing, given.series)
+    series = _chosen_series(given.file, SeriesReading.take(vars(given)), given.series)
 
     # A file's units are arbitrary, so values that happen to lie between 0 and 1 are scaled too.
     values = series.values
@@ -47,14 +46,8 @@ def main(arguments: Sequence[str]) -> None:
     print(f"The picture is in {out}")
 
 
-def _chosen_series(
-    file: Path, layout: Layout | None, column: str | None, missing: Missing, number: int | None
-) -> NamedSeries:
-    try:
-        with advising(None, ""):
-            found = read_named_series(file, layout=layout, columns=column, missing=missing)
-    except ValueError as error:
-        raise ValueError(str(error).replace("columns=", "--column")) from error
+def _chosen_series(file: Path, reading: SeriesReading, number: int | None) -> NamedSeries:
+    found = read_named_series(file, reading, Spelling(None, ""))
     if number is None and len(found) > 1:
         raise ValueError(f"{file} holds {len(found):,} series: choose one with --column NAME or --series NUMBER")
     position: int = checked("--series", 1 if number is None else number, int, low=1, high=len(found))
@@ -73,9 +66,7 @@ def _parser() -> Parser:
     add("file", type=Path, metavar="FILE", help="A text table, such as a CSV: values, with or without times.")
     add("--words", type=int, default=MAX_WORDS, metavar="N", help=f"The most words to use. Default: {MAX_WORDS}.")
     add("--out", type=Path, metavar="PICTURE.png", help="A file that does not exist yet. Default: one under runs/.")
-    add("--layout", choices=get_args(Layout), help="Which way the series run, if the file does not show it.")
-    add("--missing", nargs="+", metavar="MARK", help="Further marks of a missing value, such as -999.")
-    choose = parser.add_mutually_exclusive_group().add_argument
-    choose("--column", metavar="NAME", help="Of several series, the one with this name.")
-    choose("--series", type=int, metavar="NUMBER", help="Of several series, the one in this position, from 1.")
+    add("--column", dest="columns", nargs=1, metavar="NAME", help="Of several series, the one with this name.")
+    add("--series", type=int, metavar="NUMBER", help="Of several series, the one in this position, from 1.")
+    add_flags(parser.add_argument_group("how the file is read"), SeriesReading)
     return parser

@@ -1,28 +1,27 @@
 """`netcomm inspect`."""
 
 import argparse
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from baselines.cli import Parser
-from baselines.commands.flags import add_flags, flag, parse
+from baselines.commands.flags import add_flags, flag, parse, read_value
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.graph_arrays import components
 from netcomm_env.core.words import printable
-from netcomm_env.files.advice import advising
 from netcomm_env.files.contacts import read_contacts
 from netcomm_env.files.edges import Edges
 from netcomm_env.files.graph_files import Reading, read_edges
 from netcomm_env.files.mending import Mends, listing, mended, notes_on, pruned
 from netcomm_env.files.round_files import read_rounds
+from netcomm_env.files.tables import Spelling
 from pattern_env.patterns.series_files import NamedSeries, read_named_series
-from pattern_env.patterns.series_layout import Layout
+from pattern_env.patterns.series_layout import SeriesReading
 
-_SERIES_OPTIONS = ("layout", "columns", "missing")
+_GRAPH_FLAGS = Spelling(None, "graph-")
 _SHOWN = 5
 
 
@@ -37,16 +36,14 @@ def main(arguments: Sequence[str]) -> None:
     readings, refusals = {}, {}
     for kind in kinds:
         try:
-            with warnings.catch_warnings(record=True) as caught, advising(None, "" if kind == "series" else "graph-"):
-                warnings.simplefilter("always")
-                readings[kind] = [*_READERS[kind](path, given), *dict.fromkeys(str(each.message) for each in caught)]
+            readings[kind] = list(_READERS[kind](path, given))
         except ValueError as error:
-            refusals[kind] = str(error).replace("columns=", "--columns")
+            refusals[kind] = str(error)
         if "log" in readings:  # Its header leaves no doubt.
             break
     if len(kinds) > 1:
         refusals.pop("log", None)
-        if "contacts" in refusals and ("graph" in readings or refusals["contacts"] == refusals["graph"]):
+        if "contacts" in refusals and ("graph" in readings or refusals["contacts"] == refusals.get("graph")):
             del refusals["contacts"]
     if not readings:
         alike = len(set(refusals.values())) == 1
@@ -59,7 +56,9 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _kinds_with(option: str) -> list[str]:
-    return ["series"] if option in _SERIES_OPTIONS else ["graph"] if option == "graph_format" else ["graph", "contacts"]
+    if option in SeriesReading.names():
+        return ["series", "log"] if option in ("columns", "header") else ["series"]
+    return ["graph"] if option == "graph_format" else ["graph", "contacts"]
 
 
 def _one_line(text: str) -> str:
@@ -67,7 +66,7 @@ def _one_line(text: str) -> str:
 
 
 def _graph(path: Path, given: dict[str, Any]) -> Iterator[str]:
-    listed = read_edges(path, given.get("graph_header"), given.get("graph_format"), given.get("graph_columns"))
+    listed = read_edges(path, Reading.take(given), _GRAPH_FLAGS)
     edges, dropped = mended(listed, mends := Mends.take(given))
     weights, sign = edges.rows["weight"], "->" if mends.directed else "--"
     yield f"Format: {listed.form}"
@@ -85,7 +84,7 @@ def _graph(path: Path, given: dict[str, Any]) -> Iterator[str]:
 
 
 def _contacts(path: Path, given: dict[str, Any]) -> Iterator[str]:
-    listed = read_contacts(path, given.get("graph_header"), given.get("graph_columns"))
+    listed = read_contacts(path, given.get("graph_header"), given.get("graph_columns"), _GRAPH_FLAGS)
     contacts, dropped = pruned(listed, mends := Mends.take(given))
     pairs = mended(contacts, Mends(mends.directed, sum_repeats=True))[0]
     yield f"Format: {listed.form}"
@@ -96,7 +95,7 @@ def _contacts(path: Path, given: dict[str, Any]) -> Iterator[str]:
 
 
 def _series(path: Path, given: dict[str, Any]) -> Iterator[str]:
-    found = read_named_series(path, **given)
+    found = read_named_series(path, SeriesReading.take(given), Spelling(None, ""))
     yield f"Series: {len(found):,}"
     for number, series in enumerate(found[:_SHOWN], 1):
         start = ", ".join(f"{value:g}" for value in series.values[:_SHOWN])
@@ -106,7 +105,7 @@ def _series(path: Path, given: dict[str, Any]) -> Iterator[str]:
 
 
 def _log(path: Path, given: dict[str, Any]) -> Iterator[str]:
-    rounds = read_rounds(path)
+    rounds = read_rounds(path, **given)
     yield f"Rounds: {len(rounds.pop('line')):,}"
     yield f"Agents: {listing(np.union1d(rounds.pop('speaker'), rounds.pop('listener')).tolist())}"
     yield from (f"{name}: {_span(values)}" for name, values in rounds.items())
@@ -142,8 +141,10 @@ def _parser() -> Parser:
     parser.add_argument("--as", dest="kind", choices=_READERS, help="What it is. Default: show each that it could be.")
     add_flags(group := parser.add_argument_group("graphs and contacts"), Reading)
     add_flags(group, Mends)
-    add = parser.add_argument_group("series").add_argument
-    add("--layout", "--patterns-layout", choices=get_args(Layout), help="Which way the series run.")
-    add("--columns", "--patterns-columns", nargs="+", metavar="NAME", help="The names of the series to read.")
-    add("--missing", "--patterns-missing", nargs="+", metavar="MARK", help="Further marks of a missing value.")
+    add_flags(group := parser.add_argument_group("series; a log takes --columns and --header"), SeriesReading)
+    for name in SeriesReading.names():  # So that the flags of `netcomm train` can be copied as they are.
+        shape: dict[str, Any] = {"nargs": "+", "type": read_value}
+        if name in ("layout", "max_gap", "header"):
+            shape = {"action": argparse.BooleanOptionalAction} if name == "header" else {"type": read_value}
+        group.add_argument(flag(f"patterns_{name}"), dest=name, help=f"The same as {flag(name)}.", **shape)
     return parser

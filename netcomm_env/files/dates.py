@@ -1,4 +1,4 @@
-"""Reads a column of dates or times of day."""
+"""Reads dates and times of day."""
 
 import re
 from contextlib import suppress
@@ -9,17 +9,17 @@ import numpy as np
 from netcomm_env.core.arrays import Array
 from netcomm_env.files.tables import Table
 
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _LOOKS_LIKE_DATE = re.compile(
     rf"\d+[-/.] ?\d+[-/.] ?\d+|\d{{4}}[-/ ]?[-/qmw]\d|\d+[-/]\d{{4}}|q\d\W?\d{{4}}|\d+:\d\d"
-    rf"|(\w+,? )?(\d+\W*)?{_MONTH}\W+\d|\d{{8}}t",
+    rf"|(\w+,? )?(\d+\W*)?({'|'.join(MONTHS)})[a-z]*\W+\d|\d{{8}}t",
     re.IGNORECASE,
 )
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?$", re.IGNORECASE)
 _QUARTER = re.compile(r"(\d{4})\W?Q([1-4])|Q([1-4])\W?(\d{4})", re.IGNORECASE)
 _FORMATS = (
     *(f"{order} {year}" for order in ("%d %m", "%m %d", "%d %b", "%b %d", "%b") for year in ("%Y", "%y")),
-    *("%Y %m %d", "%Y %m", "%YM%m", "%m %Y", "%Y %b", "%Y %b %d", ""),
+    *("%Y %m %d", "%Y %m", "%YM%m", "%m %Y", "%Y %b", "%Y %b %d", "%b", ""),
 )
 
 

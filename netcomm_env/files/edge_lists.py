@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from netcomm_env.core.arrays import Array
-from netcomm_env.files.edge_columns import IF_ADJLIST, Role, end_columns, find_roles, split_header
+from netcomm_env.files.columns import Column, columns_of, counts_up, unclear
+from netcomm_env.files.edge_columns import WEIGHT_NAMES, are_timestamps, as_roles, chosen_roles, edge_columns, find_ends
 from netcomm_env.files.edges import BOTH_WAYS, ONE_WAY, UNSAID, Edges, check_file_size
-from netcomm_env.files.tables import Grid, Table, column_key
+from netcomm_env.files.names import two_spellings
+from netcomm_env.files.tables import Grid, Table
 
 _WAYS = {
     ONE_WAY: re.compile(r"#\s*Directed graph|%\s*asym\b|%+\s*MatrixMarket.*\b(general|skew)", re.IGNORECASE),
@@ -23,12 +25,13 @@ def read_matrix_market(table: Table, grid: Grid) -> Edges:
     """Return the edges of a Matrix Market file, whose first row gives its size."""
     # SciPy's reader refuses the banners, and the weights under them, that Network Repository has.
     line, size = grid.row(0)
-    if len(size) != 3 or not "".join(size).isdecimal() or size[0] != size[1]:
+    if len(size) != 3 or grid[1:].width < 2 or not "".join(size).isdecimal() or size[0] != size[1]:
         raise table.fault(line, "this is not the size of a square, sparse matrix: save the graph as an edge list")
     check_file_size(table.path, int(size[0]), 0)
     if int(size[2]) != len(grid) - 1:
         raise table.fault(line, f"{int(size[2]):,} entries are declared and {len(grid) - 1:,} follow: copy it again")
-    edges = edges_in(table, grid[1:], ["source", "target", "weight"], nodes=[str(n + 1) for n in range(int(size[0]))])
+    roles = dict(zip(("source", "target", "weight"), columns_of(table, grid[1:], False), strict=False))
+    edges = edges_in(table, roles, nodes=[str(number + 1) for number in range(int(size[0]))])
     return replace(edges, form="Matrix Market")
 
 
@@ -39,63 +42,79 @@ def read_adjacency_list(table: Table, grid: Grid) -> Edges:
     return replace(Edges.listed(table.path, ends, list(grid.column(0)), line=grid.lines[rows]), form="adjacency list")
 
 
-def refuse_adjacency_list(table: Table, grid: Grid) -> None:
-    """Refuse a table that could be one: each node starts one row, and the rows are ragged or answer each other."""
-    if grid.width > 2 and len(heads := set(grid.column(0))) == len(grid) and heads | {""} >= set(grid.cells.flat):
-        arcs = {(node, other) for node, *others in grid.cells.tolist() for other in others if other}
-        is_mutual = len(arcs) == grid.cells[:, 1:].size and all(arc[::-1] in arcs for arc in arcs)
-        if not all(grid.cells[:, -1]) or (len(grid) > 3 and is_mutual):
-            advice = f'{IF_ADJLIST}, or else format="edges" or format="matrix"'
-            raise table.ambiguous(int(grid.lines[0]), "this could be an adjacency list", advice)
-
-
-def read_edge_list(table: Table, grid: Grid, header: bool | None, columns: Sequence[Role] | None) -> Edges:
+def read_edge_list(table: Table, grid: Grid, header: bool | None, chosen: Sequence[str] | None) -> Edges:
     """Return the edges of a table with a row for each."""
-    names, body = split_header(table, grid, header)
-    if not len(body):
-        raise ValueError(f"{table.path}: the graph has no edges: list one on each line, as in `Ann,Bob`")
-    return edges_in(table, body, columns or find_roles(table, names, body), names)
+    columns = edge_columns(table, grid, header)
+    if len(columns) > 2 and columns[2].cells[0].startswith("{") and not columns[2].name:
+        # NetworkX writes an edge's attributes as a dict, whose commas may have split it.
+        matches = [_WEIGHT_IN_DICT.search(",".join(row)) for row in zip(*(c.cells for c in columns[2:]), strict=True)]
+        weights = [match[1].strip() if match else "1" for match in matches] if any(matches) else [""] * len(matches)
+        columns[2].cells, chosen = np.array(weights, object), chosen or ["source", "target", "weight"]
+    if not chosen and any(re.match(r"%\s*(a?sym|bip)\b", text) for _, text in table.comments()):
+        chosen = ["source", "target", "weight"]  # KONECT's columns are always these.
+    found = chosen_roles(table, columns, chosen) if chosen else {}
+    roles = {role: each[0] for role, each in found.items() if each and role != "time"} or _find_roles(table, columns)
+    edges = edges_in(table, roles)
+    for column in (column for column in columns if column.key == "type"):  # As Gephi writes it.
+        kinds = np.frompyfunc(str.lower, 1, 1)(column.cells[np.isin(column.lines, edges.rows["line"])])
+        edges.rows["way"][kinds == "directed"], edges.rows["way"][kinds == "undirected"] = ONE_WAY, BOTH_WAYS
+    return edges
 
 
-def edges_in(
-    table: Table, body: Grid, roles: Sequence[Role], names: list[str] | None = None, nodes: Sequence[str] = ()
-) -> Edges:
-    """Return the edges in the rows of `body`, whose columns have these `roles` and `names`."""
-    ends = np.stack([body.column(roles.index(end)) for end in ("source", "target")], axis=1)
+def edges_in(table: Table, roles: dict[str, Column], nodes: Sequence[str] = ()) -> Edges:
+    """Return the edges in the columns `source`, `target` and perhaps `weight`."""
+    ends, lines = np.stack([roles["source"].cells, roles["target"].cells], axis=1), roles["source"].lines
     whole: Any = ends.astype(bool).all(axis=1)
-    lone = {"".join(pair): int(line) for pair, line in zip(ends[~whole], body.lines[~whole], strict=True)}
+    lone = {"".join(pair): int(line) for pair, line in zip(ends[~whole], lines[~whole], strict=True)}
     if lone:
-        ends, body = ends[whole], body[whole]
+        ends, lines = ends[whole], lines[whole]
         for name in sorted(lone.keys() & {"", *ends.flat}, key=lone.__getitem__):
-            raise table.fault(lone[name], f"the row does not name two nodes: remove it, or pass {IF_ADJLIST}")
-    above = [text for line, text in table.comments() if len(body) and line < body.lines[0]]
-    way = np.full(len(body), next((way for way, said in _WAYS.items() if any(map(said.match, above))), UNSAID))
-    for at in (at for at, name in enumerate(names or ()) if column_key(name) == "type"):  # As Gephi writes it.
-        kinds = np.frompyfunc(str.lower, 1, 1)(body.column(at))
-        way[kinds == "directed"], way[kinds == "undirected"] = ONE_WAY, BOTH_WAYS
-    weight = _weights(table, body, roles.index("weight")) if "weight" in roles else np.nan
-    if names and (named := end_columns(names)) and column_key(names[named[0]]).startswith("tail"):
-        nodes = ends[:, ::-1].ravel().tolist()  # Agents are numbered head first, in whichever column that is.
-    edges = Edges.listed(table.path, ends, [*nodes, *lone], weight=weight, way=way, line=body.lines)
+            raise table.fault(lone[name], f"the row does not name two nodes: remove it, or pass {_if_adjlist(table)}")
+    above = [text for line, text in table.comments() if line < roles["source"].lines[0]]
+    way = next((way for way, said in _WAYS.items() if any(map(said.match, above))), UNSAID)
+    weight: Any = np.nan
+    if "weight" in roles and roles["weight"].kind != "empty":
+        mend = f"pass {table.say(columns=as_roles(source=roles['source'], target=roles['target']))} for no weights"
+        weight = table.numbers(roles["weight"].cells[whole], lines, "the weight", f"{mend}, or {_if_adjlist(table)}")
+    edges = Edges.listed(table.path, ends, [*nodes, *lone], weight=weight, way=way, line=lines)
     _check_comments(table, ends)
-    for name in (name for name in edges.names if str(name).startswith("{") and str(name).endswith("}")):
-        raise ValueError(f"{table.path}: {name[:40]!r} is in place of a node: save the graph as an edge list")
-    shown = [
-        f"{role} ({name[:40]!r})" for role, name in zip(roles, names or (), strict=False) if role != "skip"
-    ] or roles
+    if both := two_spellings(name for name in edges.names if isinstance(name, str)):
+        raise edges.fault(0, f"{both} could be one agent or two: spell them alike, or rename one")
+    shown = (f"{role} ({repr(column.name[:40]) if column.name else column.position})" for role, column in roles.items())
     return replace(edges, lone=lone, form=f"edge list with the columns {', '.join(shown)}")
 
 
-def _weights(table: Table, body: Grid, position: int) -> Array:
-    cells, weights = body.column(position).copy(), np.full(len(body), np.nan)
-    given = np.full(len(body), any(cells))
-    if any(cell.startswith("{") for cell in cells[:1]):
-        for at, row in enumerate(body.cells[:, position:].tolist()):
-            match = _WEIGHT_IN_DICT.search(",".join(row))
-            cells[at], given[at] = match[1].strip() if match else row[0], match or not row[0].startswith("{")
-    mend = f'pass columns=["source", "target"] for no weights or {IF_ADJLIST}; quote any name that holds the separator'
-    weights[given] = table.numbers(cells[given], body.lines[given], "the weight", mend)
-    return weights
+def _find_roles(table: Table, columns: list[Column]) -> dict[str, Column]:
+    """Return the source, the target and any weight, or refuse a table that does not show which they are."""
+    ends, is_named = find_ends(columns), columns[0].name is not None
+    rest = [column for column in columns if column not in ends]
+    before = [column for column in rest if ends and column.position < ends[1].position]
+    is_ragged = any(not all(c.cells) for c in rest if c.kind == "word" or rest[1:])
+    if not ends or (not is_named and (is_ragged or not all(counts_up(column.cells) for column in before))):
+        pairs = [ends] if ends else [columns[at : at + 2] for at in range(min(len(columns) - 1, 2))]
+        offers = [table.say(columns=_with_weight(pair, columns)) for pair in pairs] or ["a table of two columns"]
+        advice = f"{' or '.join(offers)} or the like, or else {_if_adjlist(table)}"
+        raise unclear(table, columns, "it is not plain which two columns hold the nodes", advice)
+    roles = {"source": ends[0], "target": ends[1]}
+    numbers = [column for column in rest if column.is_numeric and not (column.is_id or column.is_time)]
+    weights = [c for c in rest if c.key == "weight"] or [c for c in rest if c.key in WEIGHT_NAMES]
+    if not is_named:
+        numbers = [column for column in numbers if column not in before]
+        weights = [c for c in numbers if [c] == columns[ends[1].position :] and not are_timestamps(c)]
+    if len(weights) == 1 or not (weights or numbers):
+        return roles | {"weight": weights[0]} if weights else roles
+    doubted = (weights or numbers)[0]
+    advice = f"{table.say(columns=as_roles(**roles))} if not, or {table.say(columns=as_roles(**roles, weight=doubted))}"
+    raise unclear(table, columns, f"it is not plain whether column {doubted.label!r} holds the weights", advice)
+
+
+def _with_weight(ends: list[Column], columns: list[Column]) -> list[str]:
+    after = [column for column in columns[ends[1].position :][:1] if column.is_numeric]
+    return as_roles(**dict(zip(("source", "target", "weight"), ends + after, strict=False)))
+
+
+def _if_adjlist(table: Table) -> str:
+    return f"{table.say(format='adjlist')} if each row is a node and its neighbours"
 
 
 def _check_comments(table: Table, ends: Array) -> None:

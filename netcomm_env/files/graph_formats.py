@@ -1,17 +1,19 @@
-"""GraphML, GEXF, GML, Pajek and node-link JSON, which NetworkX parses."""
+"""GraphML, GEXF, GML, Pajek and node-link JSON."""
 
 import io
 import json
 import re
+import shlex
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import networkx as nx
 import numpy as np
 
 from netcomm_env.files.edges import UNSAID, Edges, check_file_size
 from netcomm_env.files.names import agent_numbers
-from netcomm_env.files.tables import FilePath, as_text
+from netcomm_env.files.tables import FilePath, as_text, is_number
 
 MAX_MARKED_UP_BYTES = 128_000_000
 """NetworkX holds the whole document, which takes some thirty times its size."""
@@ -65,9 +67,11 @@ def _named(graph: nx.Graph) -> nx.Graph:
 
 
 def _parse_graphml(path: FilePath, content: bytes) -> nx.Graph:
+    if (count := len(re.findall(rb"<graph[\s>]", content))) > 1:
+        raise ValueError(f"{path} holds {count} networks, or one within another: save one to a file of its own")
     graph = nx.read_graphml(io.BytesIO(content))
-    has_serial_ids = all(node == f"n{number}" for number, node in enumerate(graph))  # As igraph and yEd write.
-    return _named(graph) if has_serial_ids or all("label" in data for data in graph.nodes.values()) else graph
+    is_serial = all(re.fullmatch(r"n?\d+", node) for node in graph)  # As igraph, yEd and Cytoscape write.
+    return _named(graph) if is_serial or all("label" in data for data in graph.nodes.values()) else graph
 
 
 def _parse_gml(path: FilePath, content: bytes) -> nx.Graph:
@@ -88,28 +92,35 @@ def _parse_json(path: FilePath, content: bytes) -> nx.Graph:
 
 
 def _parse_pajek(path: FilePath, content: bytes) -> nx.Graph:
-    """Put the file in the form that NetworkX expects: every vertex listed, then one section of edges."""
-    sections: dict[str, list[str]] = {"*vertices": []}
-    lines, n_nodes = [], 0
-    for line in map(str.strip, as_text(path, content).splitlines()):
-        if line.startswith("*"):
-            name, *rest = line.lower().split()
-            lines = sections.setdefault(name, [])
-            n_nodes = int(rest[0]) if name == "*vertices" else n_nodes
-        elif line and not line.startswith("%"):
-            lines.append(line)
-    for name in ("*edges", "*arcs"):
-        stars = map(str.split, sections.get(f"{name}list", []))
-        sections.setdefault(name, []).extend(f"{centre} {other}" for centre, *others in stars for other in others)
-    check_file_size(path, n_nodes, len(sections["*edges"]) // 2)
-    if sections["*arcs"]:  # Beside arcs, an edge is one each way.
-        sections["*arcs"] += sections["*edges"] + [re.sub(r"^(\S+)\s+(\S+)", r"\2 \1", e) for e in sections["*edges"]]
-    listed = {int(line.split()[0]): line for line in sections["*vertices"] if len(line.split()) > 1}
-    vertices = [listed.get(number, f"{number} {number}") for number in range(1, n_nodes + 1)]
-    kind = next((name for name in ("*arcs", "*matrix") if sections.get(name)), "*edges")
-    graph = nx.parse_pajek([f"*vertices {n_nodes}", *vertices, kind, *sections[kind]])
+    # NetworkX's parser mixes a file's networks and relations, and misplaces the columns of a two-mode matrix.
+    others = r"(?ims)^ *%.*?$|^ *\*(partition|vector|permutation|cluster|hierarchy).*?(?=^ *\*network|\Z)"
+    text = re.sub(others, "", "\n".join(as_text(path, content).splitlines()))
+    sections = re.findall(r"(?m)^[ \t]*\*(\w+)(.*)((?:\n(?![ \t]*\*).*)*)", text)
+    sizes, *more = [head.split() for kind, head, _ in sections if kind.lower() == "vertices"]
+    relations = {*re.findall(r"(?m)^ *\*\w+\s*:\s*(\d+)", text), *re.findall(r"(?m)^ *(\d+):", text)}
+    if more or len(relations) > 1 or text.lower().count("*matrix") > 1:
+        raise ValueError(f"{path} holds several {'networks' if more else 'relations'}: keep only the one to play in it")
+    n_nodes, n_first_mode = int(sizes[0]), int([*sizes, 0][1])
+    check_file_size(path, n_nodes, text.count("\n") // 3)
+    labels = {node: str(node) for node in range(1, n_nodes + 1)}
+    arcs, edges = list[tuple[int, int, Any]](), list[tuple[int, int, Any]]()
+    for kind, lines in ((kind.lower(), re.sub(r"(?m)^ *\d+:", "", body)) for kind, _, body in sections):
+        rows = (shlex.split(line) if '"' in line else line.split() for line in lines.split("\n") if line.strip())
+        ties = arcs if kind.startswith("arcs") or (kind == "matrix" and not n_first_mode) else edges
+        if kind == "vertices":
+            labels |= {int(number): rest[0] for number, *rest in rows if rest}
+        elif kind == "matrix":
+            matrix = np.array(lines.split(), float).reshape(n_first_mode or n_nodes, n_nodes - n_first_mode)
+            ties += [(i + 1, j + 1 + n_first_mode, matrix[i, j]) for i, j in np.argwhere(matrix).tolist()]
+        elif kind.endswith("list"):
+            ties += [(int(i), int(j), None) for i, *rest in rows for j in rest]
+        elif kind != "network":
+            ties += [(int(i), int(j), rest[0] if rest and is_number(rest[0]) else None) for i, j, *rest in rows]
+    graph = nx.empty_graph(labels.values(), nx.MultiDiGraph if arcs else nx.MultiGraph)
     if len(graph) != n_nodes:
         raise ValueError(f"its {n_nodes} vertices have {len(graph)} different labels")
+    reverses = [(j, i, weight) for i, j, weight in edges if arcs]  # Beside arcs, an edge is one each way.
+    graph.add_weighted_edges_from((labels[i], labels[j], weight) for i, j, weight in arcs + edges + reverses)
     return graph
 
 

@@ -1,63 +1,46 @@
 """Adjacency matrices, with or without labels."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from netcomm_env.core.arrays import Array
-from netcomm_env.files.edge_columns import end_columns
+from netcomm_env.files.columns import counts_up, is_word
 from netcomm_env.files.edges import ONE_WAY, UNSAID, Edges, check_file_size
-from netcomm_env.files.tables import Grid, Table, column_key, counts_rows, is_number
+from netcomm_env.files.tables import Grid, Table, column_key, is_number
 
 
 def read_matrix(table: Table, grid: Grid, header: bool | None, *, is_known: bool = False) -> Edges | None:
     """Return the edges of an adjacency matrix, or None if the table is not one. It may be known to be one."""
-    for body, across, down in _layouts(grid, header, is_known):
-        cells = np.stack([body.column(at + bool(down)) for at in range(len(body))], axis=1)
+    first, side = grid.row(0).cells, list(grid.column(0)[: grid.width + 1])
+    # Numbers label the top only where the rest would not be square with them.
+    is_labelling = any(map(is_word, first[1:])) or len(grid) == grid.width + 1 or not first[0]
+    has_top = is_labelling if header is None else header
+    body = grid[int(has_top) :]
+    has_side = grid.width == len(body) + 1 and (has_top or is_known or all(map(is_word, side)))
+    across, down = first[-len(body) :] * has_top, side[has_top:] * has_side
+    if len(body) > 1 and len(body) in (grid.width - has_side, len(first) * has_top) and len(across) in (0, len(body)):
+        cells = np.stack([body.column(at + has_side) for at in range(len(body))], axis=1)
+        is_labelled, is_full = set(across) == set(down or [""]), all(cells.flat)
         cells[(cells == "") | (cells == "-")] = "0"
         # The same words label both sides, as they never do in an edge list.
-        is_certain = is_known or (set(across) == set(down or [""]) and not all(map(is_number, across)))
-        if not is_certain and (end_columns(across) or not all(map(is_number, set(cells.flat)))):
-            continue
-        values = table.numbers(cells, body.lines, "the matrix's entry")
-        is_hollow, is_symmetric, zeros = not values.diagonal().any(), (values == values.T).all(), (values == 0).mean()
-        # An edge list has at most four columns, so only a small one can happen to be square.
-        is_wide = len(values) > 3 and (is_hollow or is_symmetric or zeros > 0.25)
-        if is_certain or is_wide or (is_hollow and is_symmetric) or (len(values) == 3 and {*values.flat} <= {0, 1}):
-            return _edges(table, body.lines, values, across, down)
-        if (is_hollow or (is_symmetric and zeros)) and (len(values) == 3 or cells[0, 0] == "0.0"):
-            doubt = "this could be an adjacency matrix or an edge list"
-            raise table.ambiguous(int(grid.lines[0]), doubt, 'format="matrix" or format="edges"')
-    if is_known or _is_misshapen(grid):
+        is_certain = is_known or (is_labelled and is_word(across[0]) and not is_word(cells[0, 0]))
+        if is_certain or all(map(is_number, set(cells.flat))):
+            values = table.numbers(cells, body.lines, "the matrix's entry")
+            is_hollow, is_symmetric = not values.diagonal().any(), (values == values.T).all()
+            # An edge list of numbers has at most four columns, so only a small one can happen to be square.
+            is_plain = (is_hollow and is_symmetric) or (is_hollow and {*values.flat} <= {0, 1})
+            is_plain = (is_plain and len(values) > 1 + has_top) or (len(values) > 3 and (is_hollow or is_symmetric))
+            if is_certain or (is_labelled and not first[0]) or (is_plain and (is_full or has_top)):
+                return _edges(table, body.lines, values, across, down)
+            if len(values) > 4 or (is_hollow and len(grid) > 2):
+                advice = "pass " + " or ".join(table.say(format=format) for format in ("matrix", "edges", "adjlist"))
+                raise table.fault(grid.lines[0], f"this could be a matrix, an edge list or an adjacency list: {advice}")
+    if is_known or (sum(map(is_word, {*first} & {*side[1:]})) > 2 and is_number(grid.column(1)[-1])):
         fault = "this looks like an adjacency matrix, but it is not square with its labels at the top and left"
         raise table.fault(grid.lines[0], f"{fault}: remove any other rows and columns, such as totals or notes")
     return None
-
-
-def _is_misshapen(grid: Grid) -> bool:
-    """Keep a labelled matrix with a row or column too many from being read as an edge list."""
-    rows = [grid.row(at).cells for at in range(min(len(grid), 103))]
-    for index, side in ((index, side) for index in range(min(len(rows), 3)) for side in (0, -1)):
-        below, across = rows[index + 1 : index + 101], set(rows[index])
-        labels = {row[side] for row in below if len(row) > 3 and row[side] in across and all(map(is_number, row[1:-1]))}
-        if sum(not is_number(label) for label in labels) >= max(3, len(below) / 2):
-            return True
-    return False
-
-
-def _layouts(grid: Grid, header: bool | None, is_known: bool) -> Iterator[tuple[Grid, list[str], list[str]]]:
-    """Yield each way to see a table as a square: its rows, and any labels across its top and down its side."""
-    first, size = grid.row(0).cells, len(grid)
-    if not header and grid.width == size > 1 and all(map(is_number, first)):
-        yield grid, [], []
-    if header is not False and grid.width <= size and len(first) in (size - 1, size) and size > 2:
-        across, down = first[1 - size :], list(grid.column(0)[1:])
-        if len(set(across) - {""}) == len(across):
-            yield grid[1:], across, down if grid.width == size or set(down) == set(across) else []
-    if not header and grid.width == size + 1 > 2 and (is_known or not any(map(is_number, grid.column(0)))):
-        yield grid, [], list(grid.column(0))
 
 
 def _edges(table: Table, lines: Array, values: Array, across: list[str], down: list[str]) -> Edges:
@@ -82,4 +65,4 @@ def _edges(table: Table, lines: Array, values: Array, across: list[str], down: l
 
 
 def _is_numbering(names: list[str]) -> bool:
-    return counts_rows(np.array([re.sub(r"^[VX]", "", name) for name in names]))
+    return counts_up([re.sub(r"^[VX]", "", name) for name in names])

@@ -11,7 +11,9 @@ from netcomm_env.core.graph_arrays import components, edge_keys
 from netcomm_env.core.graphs import as_label, bad_weight, check_size
 from netcomm_env.core.options import Declared, option
 from netcomm_env.files.edges import BOTH_WAYS, ONE_WAY, Edges
+from netcomm_env.files.tables import Spelling
 
+_SAY = Spelling(flag="")
 Dropped = dict[str, Any]
 """The number of `self_loops` and `one_way_arcs`, and the names of `isolated` and `outside_largest_component` nodes."""
 
@@ -46,7 +48,7 @@ def mended(edges: Edges, mends: Mends) -> tuple[Edges, Dropped]:
         keys, turned = (edge_keys(len(edges.names), rows["ends"][:, ::way], directed=True) for way in (1, -1))
         if len(one_way := np.flatnonzero((rows["way"] == ONE_WAY) & ~np.isin(turned, keys))) and not mends.symmetrise:
             source, target = edges.ends(one_way[0])
-            mend = "pass directed=True to play it so, or symmetrise=True to make each arc an edge"
+            mend = f"pass {_SAY(directed=True)} to play it so, or {_SAY(symmetrise=True)} to make each arc an edge"
             fault = f"the graph is directed (node {source!r} points to {target!r}): {mend}"
             raise edges.fault(rows["line"][one_way[0]], fault)
         dropped["one_way_arcs"] = len(np.unique(keys[one_way]))
@@ -61,7 +63,7 @@ def pruned(edges: Edges, mends: Mends) -> tuple[Edges, Dropped]:
     loops = rows["ends"][:, 0] == rows["ends"][:, 1]
     if loops.any() and not mends.drop_self_loops:
         fault = f"node {edges.ends(int(loops.argmax()))[0]!r} has a self-loop, and no agent plays itself"
-        raise edges.fault(rows["line"][loops.argmax()], f"{fault}: pass drop_self_loops=True")
+        raise edges.fault(rows["line"][loops.argmax()], f"{fault}: pass {_SAY(drop_self_loops=True)}")
     rows = rows[~loops]
     if not len(rows):
         lonely = f", so node {names[0]!r} is isolated" if names else ""
@@ -72,7 +74,7 @@ def pruned(edges: Edges, mends: Mends) -> tuple[Edges, Dropped]:
         kept = parts == np.bincount(parts).argmax()
     elif not (kept.all() or mends.drop_isolated):
         name = names[kept.argmin()]
-        fault = f"node {name!r} is isolated, with no neighbour to play: connect it, or pass drop_isolated=True"
+        fault = f"node {name!r} is isolated, with no neighbour to play: connect it, or pass {_SAY(drop_isolated=True)}"
         raise edges.fault(edges.lone.get(str(name), 0), fault)
     dropped: Dropped = {"self_loops": int(loops.sum())}
     for kind, gone in {"isolated": ~connected, "outside_largest_component": connected & ~kept}.items():
@@ -127,9 +129,10 @@ def _merged(edges: Edges, mends: Mends) -> Edges:
     elif (differs := weights != weights[firsts][groups]).any():
         at = int(differs.argmax())
         first, (source, target) = firsts[groups[at]], edges.ends(at)
-        kind, mend = "is listed twice", "sum_repeats=True to add them up"
+        kind, mend = "is listed twice", f"{_SAY(sum_repeats=True)} to add them up"
         if edges.ends(first)[0] != source:
-            kind, mend = "is directed", f"directed=True to keep both, symmetrise=True for the larger, or {mend}"
+            kind = "is directed"
+            mend = f"{_SAY(directed=True)} to keep both, {_SAY(symmetrise=True)} for the larger, or {mend}"
         fault = f"the edge between nodes {source!r} and {target!r} {kind}, with weights {weights[first]:g} and"
         raise edges.fault(rows["line"][at], f"{fault} {weights[at]:g}: pass {mend}")
     return replace(edges, rows=merged[groups[np.sort(firsts)]])

@@ -4,11 +4,12 @@ import csv
 import gzip
 import io
 import itertools
+import json
 import os
 import re
+import shlex
 import sys
 import unicodedata
-import warnings
 import zlib
 from array import array
 from collections.abc import Iterator
@@ -30,7 +31,7 @@ MAX_CELLS = 70_000_000
 SAMPLE = 200
 """The rows by which a table's form is judged."""
 
-_COMMENT_MARKS = ("#", "%", "//", "```")
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|%|//|```")  # A spreadsheet's errors start with # too.
 _END_COMMENT = re.compile(r'\s#\s(?!\d)[^"]*$')
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)
 _SPACED_CELL = re.compile(r'"((?:[^"\\]|\\.|"")*)"(?!\S)|(\{.*\}|\S+)')
@@ -41,6 +42,28 @@ _NUMBER_WITH_MARK = {
     mark: re.compile(rf"[-+−]?(\d+|[1-9]\d{{0,2}}([{group}\s'’]\d{{3}})+|(?=[{mark}]\d))([{mark}]\d*)?([eE][-+]?\d+)?")
     for mark, group in (".,", ",.")
 }
+
+
+class Spelling(NamedTuple):
+    """What a reader's caller puts before the names of its options. With no `keyword`, it has only flags."""
+
+    keyword: str | None = ""
+    flag: str | None = None
+
+    def __call__(self, **options: int | str | list[str]) -> str:
+        """Return options as the user would type them, for a refusal."""
+        keywords, flags = [], []
+        for name, value in options.items():
+            text = value if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)
+            keywords.append(f"{self.keyword}{name}={text}")
+            flags.append(f"--{'no-' * (value is False)}{self.flag}{name.replace('_', '-')}")
+            flags += [] if isinstance(value, bool) else value if isinstance(value, list) else [str(value)]
+        if self.keyword is None:
+            return shlex.join(flags)
+        return ", ".join(keywords) + f" ({shlex.join(flags)})" * (self.flag is not None)
+
+
+PLAIN = Spelling()
 
 
 class Row(NamedTuple):
@@ -115,9 +138,9 @@ def as_text(path: FilePath, content: bytes) -> str:
     return text
 
 
-def read_table(path: FilePath, max_bytes: int, max_lines: int = sys.maxsize) -> "Table":
+def read_table(path: FilePath, max_bytes: int, max_lines: int = sys.maxsize, say: Spelling = PLAIN) -> "Table":
     """Return the table in a file, which may be gzipped."""
-    return Table(path, as_text(path, read_bytes(path, max_bytes, max_lines)))
+    return Table(path, as_text(path, read_bytes(path, max_bytes, max_lines)), say)
 
 
 def column_key(name: str) -> str:
@@ -130,35 +153,25 @@ def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern in _NUMBER_WITH_MARK.values())
 
 
-def counts_rows(column: Array) -> bool:
-    """Tell whether a column of cells numbers the rows, from 0 or from 1."""
-    return len(column) > 0 and any(all(cell == str(n) for n, cell in enumerate(column, start)) for start in (0, 1))
-
-
 class Table:
     """Text whose cells are separated by commas, semicolons, tabs or spaces."""
 
-    def __init__(self, path: FilePath, text: str) -> None:
-        self.path = path
+    def __init__(self, path: FilePath, text: str, say: Spelling = PLAIN) -> None:
+        self.path, self.say = path, say
         self._data = unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n").encode()
         sample = [text[:10_000] for _, text in itertools.islice(self._lines(), SAMPLE)]
         declared = _SEPARATOR_LINE.fullmatch(re.split("[\r\n]", text[:100])[0])
         self.separator = declared[1] if declared else _find_separator(sample)
-
-    def rows(self, start: int = 1) -> Iterator[Row]:
-        """Yield every row from line `start` on that is not empty or a comment, titles and header included."""
-        spaced = (Row(line, self.split(text)) for line, text in self._lines())
-        rows = spaced if self.separator == " " else self._delimited_rows()
-        return (row for row in rows if row.cells and row.line >= start)
+        self.is_quoted = any(text.startswith('"') for text in sample[:1])
 
     def head(self, count: int = SAMPLE) -> list[Row]:
-        """Return the first rows."""
-        return list(itertools.islice(self.rows(), count))
+        """Return the first rows that are not empty or comments, titles and header included."""
+        return list(itertools.islice(self._rows(), count))
 
     def grid(self, start: int = 1) -> Grid:
         """Return the rows from line `start` on."""
         lines, widths, flat, width = array("q"), array("q"), [], 1
-        for line, row in self.rows(start):
+        for line, row in self._rows(start):
             lines.append(line)
             widths.append(len(row))
             flat += row
@@ -188,15 +201,6 @@ class Table:
             return _trimmed([bare or re.sub(r'["\\]"', '"', quoted) for quoted, bare in _SPACED_CELL.findall(text)])
         return text.split()
 
-    def names(self, header: Row, body: Grid, has_row_names: bool) -> list[str]:
-        """Return the columns' names, and refuse a row with more cells. R writes no name above its row names."""
-        names = ["", *header.cells] if has_row_names and body.width == len(header.cells) + 1 else header.cells
-        if body.width > len(names):
-            row = body.row(int(body.cells[:, len(names) :].astype(bool).any(axis=1).argmax()))
-            mend = "name every column, and put quotes around a cell that holds the separator"
-            raise self.fault(row.line, f"the row has {len(row.cells)} cells and the header names {len(names)}: {mend}")
-        return names
-
     def numbers(self, cells: Array, lines: Array, name: str, mend: str = "remove the row") -> Array:
         """Return the values of `cells`, of any shape, given the line of each along the first axis.
 
@@ -225,22 +229,17 @@ class Table:
         """Return the error for a fault on one line."""
         return ValueError(f"{self.path}, line {line}: {message}")
 
-    def ambiguous(self, line: int, doubt: str, advice: str) -> ValueError:
-        """Return the error for a table with two readings. It shows the rows from `line`, and `advice` on options."""
-        texts = (self.separator.replace("\t", " ").join(row.cells) for row in itertools.islice(self.rows(line), 3))
-        shown = " / ".join(repr(text if len(text) <= 50 else text[:47] + "...") for text in texts)
-        return self.fault(line, f"{doubt}. The rows read {shown}. Pass {advice}")
-
-    def warn(self, line: int, doubt: str, mend: str) -> None:
-        """Warn of a second reading that is too rare to refuse the file for. `mend` says how to settle it."""
-        warnings.warn(f"{self.path}, line {line}: {doubt}: {mend}", stacklevel=2)
+    def _rows(self, start: int = 1) -> Iterator[Row]:
+        spaced = (Row(line, self.split(text)) for line, text in self._lines())
+        rows = spaced if self.separator == " " else self._delimited_rows()
+        return (row for row in rows if row.cells and row.line >= start)
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         for line, text in enumerate(map(bytes.decode, io.BytesIO(self._data)), 1):
             if len(text) > MAX_WIDTH and max(len(text) // 40, *map(text.count, ",; \t")) > MAX_WIDTH:
                 raise self.fault(line, "the line is past the limit of a million cells: check the file's line breaks")
             start = text.lstrip()
-            if start and not start.startswith(_COMMENT_MARKS) and not (line == 1 and _SEPARATOR_LINE.fullmatch(start)):
+            if start and not _COMMENT.match(start) and not (line == 1 and _SEPARATOR_LINE.fullmatch(start)):
                 yield line, _END_COMMENT.sub("\n", text) if "#" in text else text
 
     def _delimited_rows(self) -> Iterator[Row]:

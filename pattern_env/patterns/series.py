@@ -1,7 +1,7 @@
 """Turns users' own series into patterns."""
 
 import os
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,28 +9,20 @@ from numpy.typing import ArrayLike
 from netcomm_env.core.arrays import Array
 from pattern_env.curves import as_numbers
 from pattern_env.patterns.resampling import fault_in, resample
-from pattern_env.patterns.series_files import Missing, read_series
-from pattern_env.patterns.series_layout import Layout
+from pattern_env.patterns.series_files import read_series
 from pattern_env.patterns.sets import USERS, PatternSet, canvas_map, checked_size
 
 
-def from_series(
-    source: ArrayLike | str | os.PathLike[str],
-    *,
-    n_points: int = 100,
-    layout: Layout | None = None,
-    columns: Sequence[str] | None = None,
-    missing: Missing = None,
-) -> PatternSet:
+def from_series(source: ArrayLike | str | os.PathLike[str], *, n_points: int = 100, **reading: Any) -> PatternSet:
     """Return a pattern for each series, resampled to `n_points` and scaled to span 0.1 to 0.9.
 
     `source` is one evenly spaced series, rows of series (their lengths may differ), or the path of a file.
-    `layout`, `columns` and `missing` are those of `read_series`, and apply only to a file.
+    Further keywords, such as `layout`, `columns` and `missing`, are those of `read_series`, and apply only to a file.
     """
     if isinstance(source, str | os.PathLike):
-        rows = read_series(source, layout=layout, columns=columns, missing=missing)
-    elif layout is not None or columns is not None or missing is not None:
-        raise ValueError("layout, columns and missing apply only to a file: give an array with one series in each row")
+        rows = read_series(source, **reading)
+    elif given := [name for name, value in reading.items() if value is not None]:
+        raise ValueError(f"{given[0]} can apply only to a file: give an array with one series in each row")
     else:
         rows = _rows(source)
     count, n_points = checked_size(len(rows), n_points)

@@ -32,7 +32,7 @@ def test_a_csv_with_named_agents_gives_the_known_metrics(command, data, tmp_path
     rounds = pd.read_csv(data / "ring.csv.gz")
     rounds[["speaker", "listener"]] = "agent " + rounds[["speaker", "listener"]].astype(str)
     rounds.iloc[:, ::-1].rename(columns=str.upper).to_csv("log.csv", sep=";", decimal=",")
-    status, output, _ = command("analyze", "log.csv", "--json", "--out", "out")
+    status, output, _ = command("analyze", "log.csv", "--n-messages", 4, "--n-actions", 4, "--json", "--out", "out")
     found, known = json.loads(output)["metrics"], json.loads((data / "ring.json").read_text())
     assert status == 0
     for estimator, prefix in [("paper", ""), ("published", "published_")]:
@@ -59,33 +59,38 @@ def test_a_run_without_its_log_or_graph_shows_the_summary(command, refusal, run,
     assert f"{run.metrics['success']:.3f}" in output
     assert not (tmp_path / "runs").exists()
     assert "another window" in refusal("analyze", "lean", "--window", 5)
+    assert "nothing to write to out" in refusal("analyze", "lean", "--out", "out")
 
 
 def test_sizes_are_stated_and_never_inferred(command, refusal, log):
-    errors = refusal("analyze", log)
-    assert "line 4: message 4 is outside 0 to 3" in errors
-    assert "--n-messages" in errors
-    assert "2 rounds of 3 agents, with 5 messages and 4 actions" in command("analyze", log, "--n-messages", 5)[1]
+    for sizes in ([], ["--n-messages", 5], ["--n-actions", 4]):
+        assert "pass --n-messages and --n-actions" in refusal("analyze", log, *sizes)
+    assert "line 4: message 4 is outside 0 to 3" in refusal("analyze", log, "--n-messages", 4, "--n-actions", 4)
+    log.write_text(log.read_text().replace("speaker,", "who,"))
+    sizes = ["--n-messages", 5, "--n-actions", 2]
+    assert "--columns speaker=NAME" in refusal("analyze", log, *sizes)
+    printed = command("analyze", log, *sizes, "--columns", "speaker=who")[1]
+    assert "2 rounds of 3 agents, with 5 messages and 2 actions" in printed
 
 
 def test_a_graph_is_matched_by_name_or_else_by_position(log, tmp_path):
     graph = tmp_path / "graph.csv"
     graph.write_text("Di,Cy\nCy,Ann\nAnn,Bob\n")
-    findings = analyze_csv(log, n_messages=5, graph=graph)
+    findings = analyze_csv(log, n_messages=5, n_actions=4, graph=graph)
     assert (findings.settings["n_agents"], findings.metrics["success"]) == (4, 0.5)
     assert findings.notes[-1].endswith(f"no edge in {graph}: 1.")
     log.write_text(HEADER + "agent_0,agent_1,0,1,1\n")
-    assert "taken as positions" in analyze_csv(log, graph=graph).notes[-1]
+    assert "taken as positions" in analyze_csv(log, n_messages=4, n_actions=4, graph=graph).notes[-1]
     log.write_text(HEADER + "Ann,Zed,0,1,1\n")
     with pytest.raises(ValueError, match="agent 'Zed' is not a node"):
-        analyze_csv(log, graph=graph)
+        analyze_csv(log, n_messages=4, n_actions=4, graph=graph)
 
 
 def test_a_round_against_an_arc_is_noted(log, tmp_path):
     graph = tmp_path / "graph.csv"
     graph.write_text("source,target\nAnn,Bob\nCy,Bob\n")  # In the log, Bob speaks to Cy.
-    assert not any("Pairs that met" in note for note in analyze_csv(log, n_messages=5, graph=graph).notes)
-    notes = analyze_csv(log, n_messages=5, graph=graph, directed=True).notes
+    assert not any("Pairs that met" in note for note in analyze_csv(log, n_messages=5, n_actions=4, graph=graph).notes)
+    notes = analyze_csv(log, n_messages=5, n_actions=4, graph=graph, directed=True).notes
     assert notes[-1].endswith(f"no arc from the speaker to the listener in {graph}: 1.")
 
 

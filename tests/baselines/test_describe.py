@@ -104,7 +104,7 @@ def test_dates_are_shown_as_the_file_writes_them(panels, form):
 
 def test_a_series_that_starts_late_or_skips_years_keeps_its_own_times(panels):
     rows = [f"{year},{year % 7},{year - 2000 if year > 2002 else ''}\n" for year in (*range(2000, 2008), 2010, 2011)]
-    whole = panels("year,a,b\n" + "".join(rows), "--series", 2)[0]
+    whole = panels("year,a,b\n" + "".join(rows), "--series", 2, "--max-gap", 2)[0]
     np.testing.assert_allclose(whole.lines[0].get_xydata(), [(year, year - 2000) for year in range(2003, 2012)])
 
 

@@ -23,8 +23,8 @@ def test_it_shows_how_a_file_is_understood(command, name, flags, lines):
 
 
 def test_refusals_name_flags(refusal):
-    assert "Pass --missing -99.99 if" in refusal("inspect", CASES / "series/missing_mark.csv", "--as", "series")
-    assert "Pass --missing -99.99 if" in refusal("describe", CASES / "series/missing_mark.csv")
+    assert "pass --missing -99.99 if" in refusal("inspect", CASES / "series/missing_mark.csv", "--as", "series")
+    assert "pass --missing -99.99 if" in refusal("describe", CASES / "series/missing_mark.csv")
     assert "--layout is for series" in refusal(
         "inspect", CASES / "graphs/weighted.txt", "--directed", "--layout", "rows"
     )

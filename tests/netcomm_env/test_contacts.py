@@ -39,7 +39,7 @@ def test_meetings_come_in_order_of_time_and_then_again(contacts):
 
 def test_a_clock_that_goes_back_is_refused_and_each_named_option_reads_it(contacts):
     contacts.write_text("time,source,target\n23:58,Ann,Bo\n23:59,Bo,Cy\n00:01,Cy,Ann\n")
-    with pytest.raises(ValueError, match=r"line 3: .*midnight") as refusal:
+    with pytest.raises(ValueError, match=r"line 4: .*midnight") as refusal:
         netcomm_env.make("graph-v0", contacts=contacts)
     speakers = []
     for columns in re.findall(r"graph_columns=(\[.*?\])", str(refusal.value)):

@@ -51,10 +51,9 @@ def weights(graph):
         ("Ann,Bob,{'kind': 'a', 'weight': 1.5}\nBob,Cy,{'weight': 2}\n", WEIGHTED),
         ("Ann;Bob;1,5\nBob;Cy;2\n", WEIGHTED),
         ("Ann Bob 1,5\nBob Cy 2,0\n", WEIGHTED),
-        ("s,t,cost\nAnn,Bob,1.5\nBob,Cy,2\n", WEIGHTED),
         ("u,v,w\nAnn,Bob,1.5\nBob,Cy,2\n", WEIGHTED),
         ("t,i,j\n20,1,2\n40,2,3\n", NUMBERED),
-        ("who,whom,calls\nAnn,Bob,1.5\nBob,Cy,2\n", WEIGHTED),
+        ("who,whom,count\nAnn,Bob,1.5\nBob,Cy,2\n", WEIGHTED),
         ("WEIGHT\tTarget\tSource\n1.5\tBob\tAnn\n2\tCy\tBob\n", WEIGHTED),
         ("Source,Target,Type,Id,Label,Weight\nAnn,Bob,Undirected,0,,1.5\nBob,Cy,Undirected,1,,2\n", WEIGHTED),
         ('"from" "to" "weight"\n"1" "Ann" "Bob" 1.5\n"3" "Bob" "Cy" 2\n', WEIGHTED),
@@ -65,7 +64,6 @@ def weights(graph):
         ("a,Jos\u00e9\nJose\u0301,b\n", {("José", "a"): None, ("José", "b"): None}),
         ("1 2\n2 3\n", NUMBERED),
         ("Wave: 3\n1 2\n2 3\n", NUMBERED),
-        ("id,friend,weight,note\n1,2,5,x\n2,3,6,x\n", {(1, 2): 5, (2, 3): 6}),
         ("My little network\n1 2\n2 3\n", NUMBERED),
         ("who,whom\n1,2\n2.0,3e+00\n", NUMBERED),
         ('"from" "to"\n"1" 1 2\n"2" 2 3\n', NUMBERED),
@@ -73,7 +71,7 @@ def weights(graph):
         ("# Directed graph: x.txt\n# FromNodeId\tToNodeId\n1\t2\n2\t1\n2\t3\n3\t2\n", NUMBERED),
         ("%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 2\n", NUMBERED),
         ("% sym positive\n% 2 3 3\n1 2\t5 1100\n2 3\t6 1200\n", {(1, 2): 5, (2, 3): 6}),
-        ("1 2 3\n2 3 1\n3 1 2\n", {(1, 2): 3, (2, 3): 1, (1, 3): 2}),
+        ("1 2 30\n2 3 10\n3 1 20\n", {(1, 2): 30, (2, 3): 10, (1, 3): 20}),
         ("0 1 0\n1 0 1\n0 1 0\n", {(0, 1): None, (1, 2): None}),
         ("0,1,2\n0,1,0\n1,0,1\n0,1,0\n", {(0, 1): None, (1, 2): None}),
         ("Ann,Bob,Cy\n0,1,0\n1,0,1\n0,1,0\n", NAMED),
@@ -137,10 +135,13 @@ def test_header_settles_an_ambiguous_first_row(saved):
     ("text", "message"),
     [
         ("", "is empty"),
-        ("source,target\n", "no edges"),
+        ("source,target\n", "only a header"),
         ("1,2\n2,NaN\n", "'NaN' stands among numbered agents"),
         (",2\n2,3\n3,4\n", "line 1: the row does not name two nodes"),
-        ("target,weight\nAnn,2\nBob,3\n", "not two columns of nodes"),
+        ("target,weight\nAnn,2\nBob,3\n", "which two columns hold the nodes"),
+        ("from,to\nAnn,Bob\nbob,Cy\n", "'Bob' and 'bob' could be one agent or two"),
+        ("s,t,cost\nAnn,Bob,1.5\nBob,Cy,2\n", "whether column 'cost' holds the weights"),
+        ("1 2 3\n2 3 1\n3 1 2\n", "which two columns hold the nodes"),
         ("a,b\nb,b\n", "node 'b' has a self-loop"),
         ("a,b\nb,c\nd\n", "line 3: node 'd' is isolated"),
         ("a,b,-1\nb,c,1\n", "'a' and 'b' has weight -1"),
@@ -158,7 +159,7 @@ def test_header_settles_an_ambiguous_first_row(saved):
         (",a,b,c\na,0,1,1\nb,1,0,1\nd,1,1,0\n", "line 4: node 'd' has a row in the matrix but no column"),
         ("%%MatrixMarket matrix coordinate pattern symmetric\n3 3 1\n2 1\n", "node 3 is isolated"),
         (",a,b,c,note\na,0,1,2,x\nb,1,0,3,y\nc,2,3,0,z\n", "line 1: this looks like an adjacency matrix"),
-        ("a,b\nsource,target\nb,c\n", "line 2: a header follows the edge on line 1"),
+        ("a,b\nsource,target\nb,c\n", "line 2: a header follows the data on line 1"),
         ("*Vertices 2\n*Arcs\n1 2\n", "directed"),
         ("*Vertices 999999999\n", "limit is 1,000,000"),
         ("<graphml><graph>", "not valid GraphML"),
@@ -174,11 +175,6 @@ def test_refuses_with_the_cause(saved, text, message):
     assert "\n" not in str(caught.value)
 
 
-def test_warns_of_names_that_look_alike(saved):
-    with pytest.warns(UserWarning, match="'Bob' and 'bob' are read as two agents"):
-        assert len(read_graph(saved("from,to\nAnn,Bob\nbob,Cy\n"))) == 4
-
-
 def test_limits_apply_to_the_unpacked_file(saved, monkeypatch):
     packed = gzip.compress(b"1 2\n" * 1000)
     with pytest.raises(ValueError, match="more than the limit"):
@@ -192,7 +188,7 @@ def test_limits_apply_to_the_unpacked_file(saved, monkeypatch):
 
 def test_rows_keep_their_line_numbers():
     table = Table("t.csv", '# note\na,"two\nlines"\n\n,,\nb,c,,\n')
-    assert list(table.rows()) == [(2, ["a", "two\nlines"]), (6, ["b", "c"])]
+    assert table.head() == [(2, ["a", "two\nlines"]), (6, ["b", "c"])]
 
 
 @pytest.mark.parametrize(
@@ -213,8 +209,8 @@ def test_reads_rounds_as_people_and_programs_write_them(saved, text):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("\n", "no rounds follow"),
-        (",Speaker\n", "two columns are named 'speaker'"),
+        ("\n", "only a header"),
+        (",Speaker\na,b,0,0,0,c\n", "2 columns are named 'speaker'"),
         ("\na,b,0,0,0\n\na,,0,0,0\n", "line 4: the listener is missing"),
         ("\na,b,0,0,0\na,b,red,0,0\n", "line 3: message 'red' is not a number"),
         ("\na,b,0,0,0\na,b,0,0\n", "line 3: listener_action is missing"),

@@ -42,8 +42,8 @@ def by_name(graph):
         ("id_friend_weight.csv", (4, 4, 70)),
         ("mutual_arcs.net", (3, 2, 7)),
         ("mutual_arcs.gexf", (3, 2, None)),
+        ("edge_labels.csv", (4, 4, None)),
         ("node_link.json", (3, 3, 7)),
-        ("weighted.txt", (5, 5, 17)),
     ],
 )
 def test_a_plain_file_is_read(name, expected):
@@ -51,22 +51,22 @@ def test_a_plain_file_is_read(name, expected):
 
 
 REFUSED = [
-    ("contacts_tab.dat", "first column could be times", 0, (5, 6, None)),
-    ("contacts_space.dat", "first column could be times", 0, (4, 5, None)),
-    ("contacts_classes.dat", "5 cells are too many", 0, (4, 4, None)),
-    ("contacts_repeated.dat", "first column could be times", 0, (3, 3, None)),
+    ("contacts_tab.dat", "which two columns hold the nodes", 0, (5, 6, None)),
+    ("contacts_space.dat", "which two columns hold the nodes", 0, (4, 5, None)),
+    ("contacts_classes.dat", "which two columns hold the nodes", 0, (4, 4, None)),
+    ("contacts_repeated.dat", "which two columns hold the nodes", 0, (3, 3, None)),
+    ("weighted.txt", "which two columns hold the nodes", 0, (5, 5, 17)),
     ("counts_first.txt", "line 1: .* counts of nodes and edges", 0, (5, 6, None)),
     ("counts_first_from_one.txt", "line 1: .* counts of nodes and edges", 0, (4, 5, None)),
     ("counts_three.txt", "line 1: .* counts of nodes and edges", 0, (4, 4, None)),
-    ("timestamps.txt", "column 3 could be timestamps", 0, (4, 4, None)),
-    ("timestamps_repeated.txt", "column 3 could be timestamps", 0, (3, 3, None)),
-    ("edge_labels.csv", "row numbers or nodes", 1, (4, 4, None)),
+    ("timestamps.txt", "whether column '3' holds the weights", 0, (4, 4, None)),
+    ("timestamps_repeated.txt", "whether column '3' holds the weights", 0, (3, 3, None)),
     ("self_loop.txt", "line 3: node 3 has a self-loop", 0, (3, 3, None)),
     ("isolated.net", "'Dot' is isolated", 0, (3, 3, None)),
     ("one_way.txt", "line 5: the graph is directed", 0, (3, 4, None)),
     ("one_way.txt", "line 5: the graph is directed", 1, (3, 3, None)),
-    ("neighbours.adjlist", "adjacency list", 0, (5, 7, None)),
-    ("neighbours_ring.adjlist", "adjacency list", 0, (5, 5, None)),
+    ("neighbours.adjlist", "adjacency list", -1, (5, 7, None)),
+    ("neighbours_ring.adjlist", "a node and its neighbours", -1, (5, 5, None)),
 ]
 
 
@@ -81,15 +81,15 @@ def test_the_option_that_a_refusal_names_reads_the_file(name, cause, choice, exp
 @pytest.mark.parametrize(("name", "cause", "choice", "expected"), REFUSED)
 def test_the_flag_that_a_refusal_names_reads_the_file(command, refusal, name, cause, choice, expected):
     message = refusal("inspect", CASES / name, "--as", "graph")
-    flags = re.findall(r"--[\w-]+(?: (?:source|target|weight|time|skip|adjlist)\b)*", message.partition("ass ")[2])
+    flags = re.findall(r"--[\w-]+(?: (?:\w+=\w+|adjlist))*", message.partition("ass ")[2])
     printed = command("inspect", CASES / name, *flags[choice].split())[1]
     assert re.search(rf"Nodes: {expected[0]} .*\n  (Edges|Arcs): {expected[1]} ", printed)
 
 
-def test_a_refusal_shows_the_first_rows_on_one_line(refusal):
+def test_a_refusal_lists_the_columns_on_one_line(refusal):
     message = refusal("train", "graph-v0", "--graph", CASES / "contacts_tab.dat")
-    assert "'140 1201 1207' / '160 1207 1213' / '160 1222 1230'" in message
-    assert 'graph_columns=["time", "source", "target"] (--graph-columns time source target)' in message
+    assert "The columns are 1 ('140'), 2 ('1201'), 3 ('1207')." in message
+    assert 'graph_columns=["source=2", "target=3"] (--graph-columns source=2 target=3)' in message
 
 
 def test_dot_is_refused_by_name():
@@ -191,7 +191,7 @@ def met(given):
         {"a": FRAME.source, "b": FRAME.target, "sent": FRAME.time + 1_700_000_000},
         FRAME.to_csv(),
         FRAME.to_csv(header=["t", "i", "j"], index=False, sep="\t"),
-        FRAME.assign(room="2A", other="2B").to_csv(header=False, index=False, sep=" "),
+        FRAME.assign(room="2A", other=["2A", "2B", "2A", "2A"]).to_csv(header=False, index=False, sep=" "),
         DATED.to_csv(header=False, index=False),
         "Meetings\n\n" + DATED.to_csv(index=False, sep=";", date_format="%d.%m.%Y %H:%M").replace("time", "DATE"),
         "date,time,from,to\n2024-01-02,8:00,Cy,Ann\n2024-01-01,9:30,Ann,Bob\n2024-01-02,8:00,Bob,Ann\n2024-01-01,10:00,Bob,Cy",
@@ -220,7 +220,6 @@ def test_an_arc_runs_from_the_first_of_head_and_tail(tmp_path, header):
     (path := tmp_path / "g.csv").write_text(f"{header},onset,terminus\nAnn,Bob,3,5\nBob,Cy,1,9\n")
     assert sorted(read_graph(path, directed=True).edges(data=True)) == [("Ann", "Bob", {}), ("Bob", "Cy", {})]
     assert met(Given(contacts=path, directed=True)) == [("Bob", "Cy"), ("Ann", "Bob")]
-    assert list(read_graph(path))[:2] == (["Ann", "Bob"] if header == "head,tail" else ["Bob", "Ann"])
 
 
 def test_contacts_are_mended_and_can_be_read_back():
@@ -248,8 +247,8 @@ def test_a_run_on_contacts_resumes_without_their_file(tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"contacts": [(1, 2, 3), (2, 3, 1), (3, 1, 2)]}, 'which column holds the times.*graph_columns=."time"'),
-        ({"contacts": [("a", "b"), ("b", "c")]}, "if there are no times"),
+        ({"contacts": [(1, 2, 3), (2, 3, 1), (3, 1, 2)]}, 'which columns hold the times.*graph_columns=."source=2"'),
+        ({"contacts": [("a", "b"), ("b", "c")]}, "With no time, the rows are replayed"),
         (
             {"contacts": [(1, "a", "b"), (None, "b", "c")], "graph_columns": ["time", "source", "target"]},
             "line 2: the time is missing",
@@ -257,12 +256,12 @@ def test_a_run_on_contacts_resumes_without_their_file(tmp_path):
         ({"contacts": [(1, "a", "b"), (2, "z", None)]}, "line 2: the row does not name two"),
         ({"contacts": [("3/2/2024", "a", "b"), ("2/1/2024", "b", "c"), ("1/3/2024", "a", "c")]}, "day or the month"),
         ({"contacts": [("soon", 5, 7), (40, 7, 9), (60, 9, 5)]}, "line 1: the time 'soon' is not a number"),
-        ({"contacts": FRAME.rename(columns={"time": "weight"})}, "which column holds the times"),
+        ({"contacts": FRAME.rename(columns={"time": "weight"})}, "which columns hold the times"),
         *(
-            ({"contacts": {"a": ["Ann", "Bob"], "b": ["Bob", "Cy"], name: [7, 2]}}, "which column holds the times")
+            ({"contacts": {"a": ["Ann", "Bob"], "b": ["Bob", "Cy"], name: [7, 2]}}, "which columns hold the times")
             for name in ("count", "value", "duration", "calls")
         ),
-        ({"contacts": CASES / "edge_labels.csv"}, "which column holds the times"),
+        ({"contacts": CASES / "edge_labels.csv"}, "which columns hold the times"),
         ({"contacts": []}, "has 0 rows"),
         ({"contacts": 7}, "must be a file"),
         ({"contacts": ROWS, "graph": nx.path_graph(3)}, "give only one"),
@@ -328,7 +327,6 @@ def content(graph, weighted):
     return set(map(str, graph)), {order((str(u), str(v))): weight if weighted else 1 for u, v, weight in edges}
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("writer", WRITERS)
 def test_what_a_library_writes_comes_back_the_same_or_is_refused(tmp_path, writer):
     rng, path, n_read = np.random.default_rng(list(WRITERS).index(writer)), tmp_path / "graph.txt", 0

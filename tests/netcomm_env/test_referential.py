@@ -180,14 +180,14 @@ def test_a_file_as_really_saved_gives_the_same_objects(writer, tmp_path):
     [
         (lambda file: np.save(file, np.array([{}, {}])), "cannot be read"),
         (lambda file: np.savez(file, FEATURES), "is an archive"),
-        (lambda file: pd.DataFrame(FEATURES).to_csv(file, header=False), "first column numbers the rows"),
+        (lambda file: pd.DataFrame(FEATURES).to_csv(file, header=False), "column '1' could hold names"),
         (
             lambda file: pd.DataFrame(np.eye(6, dtype=int)).to_csv(file, index=False),
-            "an object or the columns' numbers",
+            "could be a header or data",
         ),
-        (lambda file: file.write(b"1.5,2\n3.5,\n4,5\n"), "line 2: the feature is missing"),
-        (lambda file: file.write(b"a,b\n1.5,cat\n3.5,dog\n"), "'dog' is not a number|'cat' is not a number"),
-        (lambda file: file.write(b"a,b\n"), "only a header"),
+        (lambda file: file.write(b"1.5,2.5\n3.5,\n4,5\n"), "line 2: the feature is missing"),
+        (lambda file: file.write(b"a,b\n1.5,cat\n3.5,dog\n"), "column 'b' could hold names or classes"),
+        (lambda file: file.write(b"a,b\n"), "'b' is not a number"),
         (lambda file: None, "is empty"),
     ],
 )

@@ -179,7 +179,7 @@ def saved(tmp_path):
         "date,v\n" + rows("01/0{}/2024,{}", range(1, 7), VALUES),
         "date,time,v\n" + rows("2024-01-01,{}:30,{}", range(8, 14), VALUES),
         "year,month,v\n" + rows("{},{},{}", [2023] * 2 + [2024] * 4, [11, 12, 1, 2, 3, 4], VALUES),
-        "year,month,v\n(a),(m),(mm)\n" + rows("2024.0,{}.0,{}", range(1, 7), VALUES),
+        "year,month,v\n" + rows("2024.0,{}.0,{}", range(1, 7), VALUES),
         rows("{},{}", ["2023Q3", "2023Q4", "2024Q1", "2024Q2", "2024Q3", "2024Q4"], VALUES),
         rows("{},{}", ["Jan", "Feb", "Mar", "Apr", "May", "Jun"], VALUES),
         "country,2005,2004,2003,2002,2001,2000\nPeru," + ",".join(map(str, VALUES[::-1])),
@@ -197,11 +197,19 @@ def test_one_series_is_read_however_it_was_saved(saved, text):
 def test_several_series_are_read_as_rows_or_columns(saved, header, index, as_rows):
     values = test_set(count=8).values
     table = pd.DataFrame(values if as_rows else values.T)
-    np.testing.assert_allclose(from_series(saved(table.to_csv(header=header, index=index))).values, values, atol=1e-6)
+    path = saved(table.to_csv(header=header, index=index))
+    with pytest.raises(ValueError, match='layout="columns" or layout="rows"'):
+        from_series(path)
+    options = {"layout": "rows" if as_rows else "columns"}
+    if index and not header:  # Nothing says that the first column only numbers the rows.
+        with pytest.raises(ValueError, match="could be labels or values|could be times or a series"):
+            from_series(path, **options)
+        options = {"layout": "labelled-rows"} if as_rows else {"layout": "columns", "columns": ["2-9"]}
+    np.testing.assert_allclose(from_series(path, **options).values, values, atol=1e-6)
 
 
-def test_uneven_times_are_joined_by_straight_lines(saved):
-    (series,) = read_series(saved("t,y\n6,1\n0,0\n1,2\n2,0\n5,9\n"))
+def test_uneven_times_are_joined_by_straight_lines_on_request(saved):
+    (series,) = read_series(saved("t,y\n6,1\n0,0\n1,2\n2,0\n5,9\n"), max_gap=2)
     assert series.tolist() == [0, 2, 0, 3, 6, 9, 1]
 
 
@@ -225,16 +233,16 @@ def test_a_square_table_needs_a_layout(saved):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "holds no numbers"),
+        ("", "is empty"),
         ("v\n1\n2\nInf\n4\n5\n", "line 4: .*'Inf' is not a number"),
-        ("v\n1\n2\n#DIV/0!\n4\n5\n7\n", "line 4: #DIV/0! is not a number"),
-        ("v\nabout 1.5\n2\n3\n4\n5\n7\n", "line 2: .*'about 1.5' is not a number"),
+        ("v\n1\n2\n#DIV/0!\n4\n5\n7\n", "line 4: .*'#DIV/0!' is not a number"),
+        ("v\nabout 1.5\n2\n3\n4\n5\n7\n", "line 2: the row has 2 cells"),
         ("t,v\n0,1\n,2\n2,3\n3,1\n4,2\n", "line 3: the time is missing"),
         ("v\n" + "3\n" * 6, "line 2: the series 'v' is constant"),
         ("v\n1\n2\n", "too few points"),
-        ("step,v\n" + rows("{},", range(6)), "times but no values"),
-        (rows("{}", VALUES).replace(".", ","), "line 1: 1,5 could be one number or two"),
-        ("0\n" + rows("{}", np.add(VALUES, 100)), "line 1: 0 could be a value or pandas's header"),
+        ("step,v\n" + rows("{},", range(6)), "holds no numbers but any times"),
+        (rows("{}", VALUES).replace(".", ","), "line 1: .* If the commas are decimal marks"),
+        ("0\n" + rows("{}", np.add(VALUES, 100)), "line 1: the row '0' could be a header or data"),
         ("date,v\n" + rows("{},{}", [*DAYS[:5], DAYS[1]], VALUES), "line 7: the time '2024-02-27' is there twice"),
         ("date,v\n" + rows("{},{}", [*DAYS[:5], "2024-02-30"], VALUES), "line 7: '2024-02-30' is not a date"),
         (rows("{}/2024,{}", ["1/2", "2/3", "3/7", "5/8", "6/9", "9/11"], VALUES), "line 1: .* day or the month"),

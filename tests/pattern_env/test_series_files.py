@@ -8,13 +8,13 @@ import pytest
 import netcomm_env
 from pattern_env.patterns import read_series
 from pattern_env.patterns.series_files import read_named_series
+from pattern_env.patterns.series_layout import SeriesReading
 
 CASES = Path(__file__).parents[1] / "data" / "files" / "series"
-pytestmark = pytest.mark.filterwarnings("ignore:.*filled in")
 
 
 def test_a_column_of_classes_is_not_taken_for_values():
-    with pytest.raises(ValueError, match='line 1: the first column could hold classes.*layout="labelled-rows"'):
+    with pytest.raises(ValueError, match='line 1: .*layout="labelled-rows" if each row starts with its class'):
         read_series(CASES / "labelled_rows.tsv")
     found = read_series(CASES / "labelled_rows.tsv", layout="labelled-rows")
     assert [(len(series), series[0]) for series in found] == [(10, -1.21), (10, 1.12), (10, -1.09)]
@@ -40,9 +40,11 @@ def test_a_number_that_could_mark_a_gap_is_asked_about(name, mark, line, expecte
     np.testing.assert_allclose(game.patterns, [expected])
 
 
-def test_a_gap_is_filled_by_a_straight_line_with_a_warning():
-    with pytest.warns(UserWarning, match="filled in by straight lines: 1"):
-        (series,) = read_series(CASES / "dot_for_missing.csv")
+def test_a_gap_is_filled_only_on_request():
+    with pytest.raises(ValueError, match="line 5: the series 'RATE7' lacks 1 point .*max_gap=1"):
+        read_series(CASES / "dot_for_missing.csv")
+    assert len(read_series(CASES / "dot_for_missing.csv", missing=["-9"])[0]) == 6
+    (series,) = read_series(CASES / "dot_for_missing.csv", max_gap=1)
     np.testing.assert_allclose(series, [1.40, 1.44, 1.48, 1.52, 1.49, 1.55])
 
 
@@ -50,7 +52,9 @@ def test_gaps_at_the_ends_are_left_out_and_a_new_mark_is_named(tmp_path):
     (path := tmp_path / "s.csv").write_text("t,v\n9,NA\n8,1\n7,5\n6,\n5,NaN\n4,2\n3,k.A.\n2,4\n1,3\n0,\n")
     with pytest.raises(ValueError, match=r"""line 8: .*'k.A.' is not a number.*missing=\["k.A."\]"""):
         read_series(path)
-    assert read_series(path, missing=["k.A."])[0].tolist() == [3, 4, 3, 2, 3, 4, 5, 1]
+    with pytest.raises(ValueError, match="lacks 2 points"):
+        read_series(path, missing=["k.A."])
+    assert read_series(path, missing=["k.A."], max_gap=2)[0].tolist() == [3, 4, 3, 2, 3, 4, 5, 1]
 
 
 def test_a_tiny_table_with_no_names_is_not_judged_by_its_smoothness(tmp_path):
@@ -65,7 +69,8 @@ def test_a_row_of_months_for_each_year_is_one_series():
 
 
 def test_years_across_the_top_of_labelled_rows():
-    found = [(name, len(values), values[0]) for name, values, *_ in read_named_series(CASES / "wide_years.csv")]
+    found = read_named_series(CASES / "wide_years.csv", SeriesReading())
+    found = [(name, len(values), values[0]) for name, values, *_ in found]
     assert found == [("Arland", 7, 31.5), ("Borvia, Rep.", 6, 12.2)]
 
 
@@ -74,7 +79,7 @@ def test_years_across_the_top_of_labelled_rows():
 def test_eight_months_less_one_row_are_eight_points(tmp_path, gone, form):
     rows = [f"{form.format(month + 1)}{3 * month + 0.5}\n" for month in range(8) if month != gone]
     (path := tmp_path / "s.csv").write_text(("date,v\n" if "-" in form else "year,month,v\n") + "".join(rows))
-    np.testing.assert_allclose(read_series(path), [3 * np.arange(8) + 0.5])
+    np.testing.assert_allclose(read_series(path, max_gap=1), [3 * np.arange(8) + 0.5])
 
 
 @pytest.mark.parametrize(
@@ -86,69 +91,70 @@ def test_a_number_marks_a_gap_however_it_is_written(tmp_path, cell, mark):
 
 
 @pytest.mark.parametrize(
-    "text", ["0\n3\n1\n4\n1\n5\n", "0\n0.5\n1.5\n0.25\n2.5\n1.5\n", "0;1\n3;2\n1;7\n4;1\n1;8\n5;2\n", "0,3,1,4,1,5\n"]
-)
-def test_first_values_that_could_be_the_header_of_pandas_are_not_read_in_silence(tmp_path, recwarn, text):
-    (path := tmp_path / "s.csv").write_text(text)
-    with pytest.warns(UserWarning, match="line 1: .* could be pandas's numbers.*write 0.0"):
-        doubted = read_series(path)
-    assert [(len(series), series[0]) for series in doubted] == [(6, at) for at in range(len(doubted))]
-    path.write_text("0.0" + text[1:])
-    np.testing.assert_array_equal(read_series(path), doubted)
-    assert not recwarn
-
-
-@pytest.mark.parametrize("text", ["v\n0\n3\n1\n4\n1\n", "2001,0\n2002,3\n2003,1\n2004,4\n2005,1\n"])
-def test_a_series_with_a_name_or_times_may_start_at_zero(tmp_path, recwarn, text):
-    (path := tmp_path / "s.csv").write_text(text)
-    assert read_series(path)[0].tolist() == [0, 3, 1, 4, 1]
-    assert not recwarn
-
-
-def test_unnamed_uneven_times_that_could_be_a_series_are_not_read_in_silence(tmp_path, recwarn):
-    body = "1.0,2.0\n2.0,4.0\n4.0,8.0\n5.0,10.0\n6.0,12.0\n"
-    (path := tmp_path / "s.csv").write_text(body)
-    with pytest.warns(UserWarning, match="taken as times, but could be a series: name the times time.*columns="):
-        np.testing.assert_allclose(read_series(path), [[2, 4, 6, 8, 10, 12]])
-    path.write_text("time,b\n" + body)
-    np.testing.assert_allclose(read_series(path), [[2, 4, 6, 8, 10, 12]])
-    path.write_text("a,b\n" + body)
-    with pytest.raises(ValueError, match="could be times or a series"):
-        read_series(path)
-    np.testing.assert_allclose(read_series(path, columns=["a", "b"]), [[1, 2, 4, 5, 6], [2, 4, 8, 10, 12]])
-    assert not recwarn
-
-
-@pytest.mark.parametrize(
-    ("doubted", "named"),
+    "text",
     [
-        ("1,3,1,4,1,5\n2,2,7,1,8,2\n", "a,3,1,4,1,5\nb,2,7,1,8,2\n"),
-        ("0,1,2\n3,2,1\n1,7,6\n4,1,1\n1,8,8\n5,2,0\n", "a,b,c\n3,2,1\n1,7,6\n4,1,1\n1,8,8\n5,2,0\n"),
+        "v\n0\n3\n1\n4\n1\n",
+        "2001,0\n2002,3\n2003,1\n2004,4\n2005,1\n",
+        "x,y\n1,0\n2,3\n3,1\n4,4\n5,1\n",
+        "0,3,1,4,1\n",
+        "a,0,3,1,4,1\nb,2,7,1,8,2\n",
+        ",0,1,2,3,4\n0,0,3,1,4,1\n1,2,7,1,8,2\n",
+        "year,month,v\n2031,October,0\n2031,November,3\n2031,December,1\n2032,January,4\n2032,February,1\n",
+        "station_id,month,year,v\n7,11,2031,0\n7,12,2031,3\n7,1,2032,1\n7,2,2032,4\n7,3,2032,1\n",
     ],
 )
-def test_whole_numbers_that_could_be_labels_are_not_left_out_in_silence(tmp_path, recwarn, doubted, named):
-    (path := tmp_path / "s.csv").write_text(doubted)
-    with pytest.warns(UserWarning, match="line 1: .* left out as labels, but could be values: give each series a name"):
-        found = read_series(path)
-    np.testing.assert_array_equal(found[:2], [[3, 1, 4, 1, 5], [2, 7, 1, 8, 2]])
-    path.write_text(named)
-    np.testing.assert_array_equal(read_series(path), found)
-    assert not recwarn
+def test_a_plain_series_needs_no_option(tmp_path, text):
+    (path := tmp_path / "s.csv").write_text(text)
+    assert read_series(path)[0].tolist() == [0, 3, 1, 4, 1]
+
+
+def table(header, *columns):
+    return header + "".join(",".join(map(str, row)) + "\n" for row in zip(*columns, strict=True))
+
+
+V = [3, 1, 4, 1, 5, 9]
+YEARS = [year for year in range(1900, 2000) if year < 1903 or year > 1996]
+LAKE = [2031] * 3 + [2032] * 3, [10, 11, 12, 1, 2, 3], [2031.792, 2031.875, 2031.958, 2032.042, 2032.125, 2032.208]
 
 
 @pytest.mark.parametrize(
-    "text",
-    ["0.1,3\n0.2,1\n0.3,4\n0.4,1\n0.5,5\n", "0,3.0,1,4,1,5\n1,2.5,7,1,8,2\n", ",0,1,2,3,4\n0,3,1,4,1,5\n1,2,7,1,8,2\n"],
+    ("text", "cause", "options"),
+    [
+        (table("0\n", V), "could be a header or data", {"header": True}),
+        (table("0,1,2\n", V, V, V), "could be a header or data", {"header": True, "columns": ["2"]}),
+        (table("", [1, 2, 4, 9, 20, 41], V), "could be times or a series", {"columns": [2]}),
+        (table("a,b\n", [5, 10, 15, 20, 26, 31], V), "could be times or a series", {"columns": ["b"]}),
+        (table("", *LAKE, V), "could be times", {"times": [1, 2], "columns": [4]}),
+        (table("year,month,decimal,v\n", *LAKE, V), "'decimal' could be times", {"columns": ["v"]}),
+        (table("yr,mo,v\n", *LAKE[:2], V), "'yr' could be times", {"times": ["yr", "mo"]}),
+        (table("", V[::-1], V), "the columns have no names", {"columns": [2]}),
+        (
+            table("epoch,step,v\n", range(6), range(0, 60, 10), V),
+            "several columns",
+            {"times": ["step"], "columns": [3]},
+        ),
+        (
+            table("month,v\n", [4, 5, 6, 1, 2, 3], V),
+            "may have passed midnight or a new year",
+            {"times": ["none"], "columns": [2]},
+        ),
+        (table("year,v\n", YEARS, V), "line 5: .* lacks 94 points", {"times": ["none"], "columns": ["v"]}),
+        (table(",v\n", [0, 1, 2, 5, 6, 7], V), "lacks 2 points", {"times": ["none"]}),
+        ("v\n3\n1\n\n4\n1\n5\n9\n", "line 5: .* lacks 1 point", {"times": ["none"]}),
+    ],
 )
-def test_even_times_and_plain_row_numbers_need_no_warning(tmp_path, recwarn, text):
+def test_a_doubt_is_refused_and_an_option_settles_it(tmp_path, text, cause, options):
     (path := tmp_path / "s.csv").write_text(text)
-    assert read_series(path)[0].tolist() == [3, 1, 4, 1, 5]
-    assert not recwarn
+    with pytest.raises(ValueError, match=cause):
+        read_series(path)
+    assert [series.tolist() for series in read_series(path, **options)] == [V]
 
 
-def test_a_named_column_that_is_only_roughly_even_is_not_taken_for_times_in_silence(tmp_path, recwarn):
-    (path := tmp_path / "s.csv").write_text("a,b\n5,8\n10,10\n15,18\n20,25\n26,33\n31,40\n")
-    with pytest.warns(UserWarning, match="taken as times, but could be a series"):
-        assert len(read_series(path)) == 1
-    assert read_series(path, columns=["b"])[0].tolist() == [8, 10, 18, 25, 33, 40]
-    assert not recwarn
+def test_a_long_run_of_empty_cells_is_not_made_up(tmp_path):
+    cells = [year % 5 if year in YEARS else "" for year in range(1900, 2000)]
+    (path := tmp_path / "s.csv").write_text(table("year,v\n", range(1900, 2000), cells))
+    for options in ({}, {"missing": [-999]}, {"max_gap": 93}):
+        with pytest.raises(ValueError, match="lacks 94 points"):
+            read_series(path, **options)
+    game = netcomm_env.Config.of("pattern-v0", patterns=path, patterns_max_gap=94).game
+    assert game.patterns[0].tolist() == [0, 1, *[2] * 96, 3, 4]

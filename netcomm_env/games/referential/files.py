@@ -1,83 +1,113 @@
 """Reads a user's objects and their attributes from a .npy file or a text table, with a row for each object."""
 
 import io
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from netcomm_env.core.arrays import Array
-from netcomm_env.files.tables import FilePath, Grid, Table, as_text, column_key, counts_rows, is_number, read_bytes
+from netcomm_env.files.columns import (
+    NO_VALUE,
+    Column,
+    below_titles,
+    choose,
+    columns_of,
+    counts_up,
+    is_word,
+    labels_of,
+    unclear,
+)
+from netcomm_env.files.names import two_spellings
+from netcomm_env.files.tables import FilePath, Spelling, Table, as_text, read_bytes
 
 MAX_BYTES = 400_000_000
-_LABEL_NAMES = {"", "id", "index", "row", "unnamed0", "rownames", "object", "name", "file", "filename", "path", "image"}
+_NAMES = re.compile(r"object|item|word|name|file(name|path)?|path|image")
+_CLASSES = re.compile(r"label|class|target|category|kind|type|species|cluster|group")
+
+Chosen = Sequence[str | int] | None
 
 
-def read_objects(path: FilePath) -> Array:
-    """Return the features in a file, shape (objects, features). A header and a first column of names are dropped."""
-    if not isinstance(table := _opened(path), Table):
+def read_objects(path: FilePath, chosen: Chosen = None, header: bool | None = None) -> Array:
+    """Return the features in a file, shape (objects, features): the `chosen` columns, or all but the rows' names."""
+    if not isinstance(table := _opened(path, chosen, "object_"), Table):
         return table
-    grid = table.grid()
-    line, first = grid.row(0)
-    if (is_numbered := len(first) > 1 and _numbers_columns(first)) and all(map(str.isdecimal, grid[1:].cells.flat)):
-        raise table.fault(line, "this could be an object or the columns' numbers: give a header of words")
-    body, start = _body(table, grid, is_numbered or not first[0] or not any(map(is_number, first[1:] or first)))
-    start = start or not any(map(is_number, body.column(0)))
-    if not start and len(body) > 3 and body.width > 1 and counts_rows(body.column(0)):
-        raise table.fault(body.lines[0], "the first column numbers the rows: remove it, or call it id in a header")
-    return table.numbers(body.cells[:, min(start, body.width - 1) :], body.lines, "the feature")
+    grid = below_titles(table)
+    if grid.row(0).cells == [str(len(grid) - 1), str(grid.width - 1)] and grid.width > 2:
+        grid = grid[1:]  # word2vec and fastText give the counts of words and features first.
+    columns = columns_of(table, grid, header)
+    features = _choose(table, columns, chosen, first_names=columns[0].kind == "word")
+    for column in () if chosen or len(features) == 1 else features:
+        is_edge = column.kind == "whole" and column in (columns[0], columns[-1])
+        stands_out = is_edge and not column.name and all(c.kind == "number" for c in features if c is not column)
+        numbers_rows = is_edge and column is columns[0] and len(column.cells) > 3 and _rises(column)
+        if column.kind in ("word", "date") or stands_out or numbers_rows or _CLASSES.fullmatch(column.key):
+            raise _doubt(table, columns, features, column, "could hold names or classes, and not a feature")
+    return table.numbers(np.stack([column.cells for column in features], axis=1), columns[0].lines, "the feature")
 
 
-def read_attributes(path: FilePath, count: int) -> Array:
+def read_attributes(path: FilePath, count: int, chosen: Chosen = None) -> Array:
     """Return the attributes of `count` objects in a file, as numbers or words: shape (count, attributes)."""
-    if not isinstance(table := _opened(path), Table):
+    if not isinstance(table := _opened(path, chosen, "object_attribute_"), Table):
         return table
-    grid = table.grid()
-    first = grid.row(0).cells
+    grid = below_titles(table)
     # A value could be any word, so a header shows in that none of its cells comes again in its column.
+    first = grid.row(0).cells
     is_new = not (grid.cells[1:] == grid.cells[0])[:, : len(first)].any()
-    is_sure = not first[0] or (is_new and not any(map(is_number, first)))
-    body, start = _body(table, grid, is_sure or (len(grid) == count + 1 and (is_new or _numbers_columns(first))))
-    if len(body) != count:
-        found = f"{len(body):,} objects{' below its header' * (len(body) < len(grid))}"
-        mend = "give a header, then a row for each"
-        raise ValueError(f"{path} has the attributes of {found}, but there are {count:,}: {mend}")
-    if not start and body.width > 1 and len(set(body.column(0))) == count > 3:
-        raise table.fault(body.lines[0], "the first column names the rows: remove it, or call it id in a header")
-    columns = []
-    for cells in map(body.column, range(start, grid.width)):
-        for line in body.lines[[cell in ("", "NA", "NaN", "nan") for cell in cells]]:
-            raise table.fault(line, "an attribute is missing: give it a value, or remove the object")
-        columns.append(table.numbers(cells, body.lines, "the attribute") if all(map(is_number, cells)) else cells)
-    return np.array(columns, object).T
+    is_spare = len(grid) == count + 1 and (is_new or counts_up(first, [0]))
+    columns = columns_of(table, grid, is_spare or not first[0] or (is_new and all(map(is_word, first))))
+    if (found := len(lines := columns[0].lines)) != count:
+        below, mend = " below its header" * (found < len(grid)), "give a header, then a row for each"
+        raise ValueError(f"{path} has the attributes of {found:,} objects{below}, but there are {count:,}: {mend}")
+    attributes = _choose(table, columns, chosen, first_names=False)
+    for column in attributes:
+        for line in lines[[cell.lower() in NO_VALUE for cell in column.cells]]:
+            raise table.fault(line, f"attribute {column.label!r} is missing: give it a value, or remove the object")
+        if both := two_spellings(values := dict.fromkeys(column.cells)):
+            raise ValueError(f"{path}: {both} could be one value or two: spell them alike, or rename one")
+        if not chosen and len(attributes) > 1 and len(values) > max(3, 0.75 * count):
+            raise _doubt(table, columns, attributes, column, "hardly repeats, so it could hold the objects' names")
+    return np.array([c.numbers(table, "the attribute") if c.is_numeric else c.cells for c in attributes], object).T
 
 
-def _opened(path: FilePath) -> Array | Table:
+def _choose(table: Table, columns: list[Column], chosen: Chosen, *, first_names: bool) -> list[Column]:
+    """Return the chosen columns, or else all but those that name the rows."""
+    if chosen:
+        return choose(table, columns, chosen)
+    names = [c for c in columns if c.is_id or _NAMES.fullmatch(c.key) or (first_names and c is columns[0])]
+    names = [column for column in names if column.kind != "number"]
+    for column in names if len(names) < len(columns) else ():
+        values, counts = np.unique(column.cells, return_counts=True)
+        if counts.max() > 1:
+            rest = [other for other in columns if other is column or other not in names]
+            raise _doubt(
+                table, columns, rest, column, f"seems to name the rows, but {values[counts.argmax()]!r} repeats"
+            )
+    return [column for column in columns if column not in names] or columns
+
+
+def _rises(column: Column) -> bool:
+    return all(map(str.isdecimal, column.cells)) and bool((np.diff(column.cells.astype(float)) > 0).all())
+
+
+def _doubt(table: Table, columns: list[Column], kept: list[Column], column: Column, doubt: str) -> ValueError:
+    rest = labels_of([other for other in kept if other is not column])
+    advice = f"{table.say(columns=rest)} to leave it out, or list it too"
+    return unclear(table, columns, f"column {column.label!r} {doubt}", advice)
+
+
+def _opened(path: FilePath, chosen: Chosen, prefix: str) -> Array | Table:
     if not Path(path).is_file():
         raise ValueError(f"there is no file {path}: give the path of a .npy or CSV file, or an array")
     content = read_bytes(path, MAX_BYTES)
     if content.startswith((b"PK", b"\x80")) and b"\0" in content:
         raise ValueError(f"{path} is an archive, a workbook or a pickle: save one array with numpy.save, or a CSV")
     if content.startswith(b"\x93NUMPY"):
+        if chosen:
+            raise ValueError(f"{prefix}columns is for a text table, and {path} is an array: leave it out")
         try:
             return np.asarray(np.load(io.BytesIO(content), allow_pickle=False))
         except (ValueError, EOFError) as error:
             raise ValueError(f"{path} cannot be read ({error}): save a plain array again with numpy.save") from error
-    if not (table := Table(path, as_text(path, content))).head(1):
-        raise ValueError(f"{path} is empty: give it a row for each object")
-    return table
-
-
-def _body(table: Table, grid: Grid, has_header: bool) -> tuple[Grid, bool]:
-    """Return the rows below any header, and whether that marks the first column as the rows' names."""
-    if not has_header:
-        return grid, False
-    header, body = grid.row(0), grid[1:]
-    if not len(body):
-        raise table.fault(header.line, "there is only a header: add a row for each object")
-    is_marked = column_key(header.cells[0]) in _LABEL_NAMES or body.width == len(header.cells) + 1  # As R writes it.
-    return body, is_marked and body.width > 1 and len(set(body.column(0))) == len(body)
-
-
-def _numbers_columns(cells: list[str]) -> bool:
-    """Tell whether a row is 0, 1, 2 and so on, which is the header that pandas gives to an array."""
-    return cells == [str(number) for number in range(len(cells))]
+    return Table(path, as_text(path, content), Spelling(prefix, prefix.replace("_", "-")))

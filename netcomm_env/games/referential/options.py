@@ -20,6 +20,11 @@ class ReferentialOptions(Game):
     attributes: tuple[int, ...] = option((8, 4), "The number of values of each attribute of an object.", low=2)
     objects: Any = option(None, "Your own objects: features with a row each, or a .npy or CSV file.", path=True)
     object_attributes: Any = option(None, "The attributes of your own objects: a row each, or a file.", path=True)
+    object_columns: tuple[Any, ...] | None = option(None, "The features in a file, by name or by position from 1.")
+    object_header: bool | None = option(
+        None, "Whether the first row of that file is a header, if it could be an object."
+    )
+    object_attribute_columns: tuple[Any, ...] | None = option(None, "The attributes in a file, by name or position.")
     held_out: float = option(0.0, "Share of the objects that training never shows.", low=0, high=1)
     held_out_seed: int = option(0, "Seed of the choice of held-out objects.", low=0)
     split: Literal["train", "held_out"] = option("train", "Which objects are the targets.")
@@ -74,10 +79,14 @@ class ReferentialOptions(Game):
         if self.objects is None:
             if self.object_attributes is not None:
                 raise ValueError("object_attributes describe your own objects: give objects too, or use attributes")
+            self._refuse_idle(
+                ["object_columns", "object_header", "object_attribute_columns"], "without your own objects"
+            )
             return
         self._refuse_idle(["attributes"], "on your own objects, whose attributes are object_attributes")
         if isinstance(self.objects, str | os.PathLike):
-            object.__setattr__(self, "objects", read_objects(self.objects))
+            object.__setattr__(self, "objects", read_objects(self.objects, self.object_columns, self.object_header))
         if isinstance(self.object_attributes, str | os.PathLike):
             count = len(Objects.own(self.objects, None))
-            object.__setattr__(self, "object_attributes", read_attributes(self.object_attributes, count))
+            attributes = read_attributes(self.object_attributes, count, self.object_attribute_columns)
+            object.__setattr__(self, "object_attributes", attributes)

@@ -14,7 +14,6 @@ from netcomm_env.core.arrays import Array
 from netcomm_env.core.graph_arrays import from_arrays, is_large, node_values
 from netcomm_env.core.graphs import graph_from_dict, numbered
 from netcomm_env.core.options import option
-from netcomm_env.files.advice import advising
 from netcomm_env.files.contacts import read_contacts
 from netcomm_env.files.edges import Edges
 from netcomm_env.files.graph_files import Reading, read_edges
@@ -36,9 +35,8 @@ class Given(Mends, Reading, _Source):
     @override
     def check(self) -> None:
         super().check()
-        with advising("graph_", "graph-"):
-            is_stored = isinstance(self.contacts, Mapping) and "meetings" in self.contacts
-            graph = self._given() if self.contacts is None or is_stored else self._from_contacts()
+        is_stored = isinstance(self.contacts, Mapping) and "meetings" in self.contacts
+        graph = self._given() if self.contacts is None or is_stored else self._from_contacts()
         object.__setattr__(self, "graph", graph)
         if self.meetings is not None and not (0 <= self.meetings.min() <= self.meetings.max() < len(graph)):
             raise ValueError("the stored contacts are not those of this graph: give the contacts again")
@@ -70,8 +68,7 @@ class Given(Mends, Reading, _Source):
 
     def _given(self) -> nx.Graph:
         if isinstance(self.graph, str | os.PathLike):
-            edges = read_edges(self.graph, self.graph_header, self.graph_format, self.graph_columns)
-            return _built(*mended(edges, self), self.directed)
+            return _built(*mended(read_edges(self.graph, self), self), self.directed)
         graph = graph_from_dict(self.graph) if isinstance(self.graph, Mapping) else self.graph
         if not isinstance(graph, nx.Graph):
             raise ValueError(f"graph must be a NetworkX graph or the path of a graph file, not {graph!r}")

@@ -18,7 +18,7 @@ from netcomm_env.core.options import refuse_unknown
 from netcomm_env.files.graph_files import Reading, read_edges
 from netcomm_env.files.mending import Mends, mended, named_graph, notes_on
 from netcomm_env.files.round_files import read_rounds
-from netcomm_env.games.coordination import Coordination, CoordinationEvaluation
+from netcomm_env.games.coordination import Coordination
 from netcomm_env.games.coordination.metrics.columns import BadRound, as_log, natural_key
 from netcomm_env.games.coordination.metrics.estimators import Analysis, MetricOptions
 from netcomm_env.games.coordination.metrics.sampling import sampling_notes
@@ -39,7 +39,7 @@ class Findings:
     settings: dict[str, int] = field(default_factory=dict)
     """The sizes and window behind the metrics. Empty for a stored summary."""
     pictures: dict[str, "Figure"] = field(default_factory=dict)
-    variants: tuple[str, ...] = CoordinationEvaluation.variants
+    variants: tuple[str, ...] = ("published", "greedy")
 
 
 def analyze_run(folder: Path, *, window: int | None = None) -> Findings:

@@ -6,14 +6,13 @@ from netcomm_env.config import Config
 from netcomm_env.core.meanings import Meaning
 from netcomm_env.core.options import option
 from netcomm_env.core.words import Question
-from netcomm_env.evaluation.base import Evaluation, Findings
-from netcomm_env.evaluation.frozen import FrozenAgents, History
+from netcomm_env.evaluation.frozen import FrozenAgents
 from netcomm_env.evaluation.policies import probe
-from netcomm_env.evaluation.probing import Prober
 from netcomm_env.factories import make, make_gym, make_parallel, make_sb3, make_vec
 from netcomm_env.files.graph_files import read_graph
 from netcomm_env.game import Game
 from netcomm_env.games import coordination, naming, referential  # noqa: F401  (They register their IDs.)
+from netcomm_env.history import History
 from netcomm_env.registry import register, register_topology
 from netcomm_env.rounds import Memory, Rounds, Scene
 from netcomm_env.society.rewiring import Outcomes
@@ -24,15 +23,12 @@ from netcomm_env.views.playing import Transition, play
 __all__ = [
     "Config",
     "DropFailedTies",
-    "Evaluation",
-    "Findings",
     "FrozenAgents",
     "Game",
     "History",
     "Meaning",
     "Memory",
     "Outcomes",
-    "Prober",
     "Question",
     "Rounds",
     "Scene",

@@ -5,6 +5,7 @@ import numbers
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import networkx as nx
 import numpy as np
 
 from netcomm_env.config import Config
@@ -13,11 +14,11 @@ from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import refuse_unknown
 from netcomm_env.core.spaces import Batches
-from netcomm_env.core.streams import Keys
 from netcomm_env.dealing import checked_deal
 from netcomm_env.game import Game
-from netcomm_env.recording import log_dtype
-from netcomm_env.rounds import Memory, Rounds
+from netcomm_env.history import History
+from netcomm_env.recording import log_dtype, logged_rounds
+from netcomm_env.rounds import Rounds
 from netcomm_env.simulation import Simulation
 
 _GAMES, _ROUNDS = 37, 4  # No axis of a game is likely to have this length, so a transposed array shows.
@@ -52,6 +53,7 @@ def check_game(game: type[Game] | Game, **options: Any) -> None:
         if not _same(among[-1:], alone):
             raise ValueError(f"{title}.{part} gives a round another result when others are beside it: keep rows apart")
     _check_channel(game, actions)
+    _check_noise(game, actions)
 
 
 def _check_chance(game: Game) -> None:
@@ -96,7 +98,7 @@ def _trace(game: Game, actions: list[list[Array]], rows: slice) -> Trace:
             simulation.step(by_turn[simulation.turn][rows].copy())
         trace += [(f"transmit (turn {turn})", heard) for turn, heard in rounds.heard.items()]
         trace.append(("rewards", rounds.rewards.T.copy()))
-        _check_measures(game, rounds)
+    _check_measures(game, rounds, simulation.graph)
     return trace
 
 
@@ -143,20 +145,46 @@ def _inside(part: str, batches: Batches, seen: Any, count: int) -> Array:
     return batch
 
 
-def _check_measures(game: Game, rounds: Rounds) -> None:
+def _check_measures(game: Game, rounds: Rounds, graph: nx.Graph) -> None:
     title = type(game).__name__
     if missing := [name for name in game.infos if name not in rounds]:
         raise ValueError(f"{title}.infos names {missing[0]!r}, which a finished round lacks")
     for name, column in rounds.columns.items():
         if np.shape(column)[:1] != (len(rounds),):
             raise ValueError(f"{title} set rounds[{name!r}] to shape {np.shape(column)}: it needs a row for each round")
-    if not np.can_cast(game.record(rounds).dtype, log_dtype(game), "same_kind"):
+    log = game.record(rounds)
+    if not np.can_cast(log.dtype, log_dtype(game), "same_kind"):
         raise ValueError(f"the values of {title}'s rounds must have the same names, types and shapes in every round")
+    for name in (names := log.dtype.names or ()):
+        if log[name].ndim > 1 and f"{name}_0" in names:
+            raise ValueError(f"the log has a column {name}_0, which a CSV needs for {name!r}: give that another name")
     if np.shape(game.score(rounds)) != (len(rounds),):
         raise ValueError(f"{title}.score must return a number for each round, shape ({len(rounds)},)")
-    logged = copy.copy(rounds)
-    logged.memory, logged.keys = Memory({}, 0, rounds.memory.offsets), Keys(0, 0)
-    checked_metrics(game.metrics(logged), f"{title}.metrics")
+    history = History(log.astype(log_dtype(game)), [graph], options=game.metric_options())
+    checked_metrics(game.metrics(logged_rounds(game, history, len(log))), f"{title}.metrics")
+
+
+def _check_noise(game: Game, actions: list[list[Array]]) -> None:
+    """Refuse a `transmit` that lets messages through when it should not, since the control would not be muted."""
+
+    def heard(noise: float, said: int, attempt: int) -> Array:
+        simulation = Simulation(Config.for_pair(game.changed(message_noise=noise)), _GAMES)
+        simulation.reset(0)
+        rounds = simulation.rounds
+        while simulation.last_rounds is None:
+            simulation.step(actions[attempt * (simulation.turn == said)][simulation.turn].copy())
+        return rounds.heard[said]
+
+    for said in game.messages if type(game).transmit is not Game.transmit else ():
+        muted, title = heard(1, said, 0), f"{type(game).__name__}.transmit"
+        if _same(muted, heard(1, said, 1)):
+            continue
+        if _same(muted, heard(0, said, 0)):
+            raise ValueError(
+                f"{title} ignores message_noise: begin with super().transmit(turn, rounds), which applies it"
+            )
+        if game.message_noise == 1:
+            raise ValueError(f"{title} lets a part of turn {said} through at message_noise=1, which must mute it all")
 
 
 def _check_channel(game: Game, actions: list[list[Array]]) -> None:

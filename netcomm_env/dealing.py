@@ -21,6 +21,11 @@ class Deals:
         self._number = -1
         self._block: dict[str, Array] = {}
 
+    @classmethod
+    def of(cls, game: Game, keys: Keys) -> "Deals | None":
+        """Return the deals of a game, or None if it deals nothing."""
+        return None if type(game).deal is Game.deal else cls(game, keys)
+
     def of_round(self, number: int) -> dict[str, Array]:
         """Return one round's values, with a row for each game. They are read-only."""
         block, offset = divmod(number, BLOCK)

@@ -1,7 +1,7 @@
 """`Game`: the rules of a game, as functions over arrays with a row for each meeting."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -11,9 +11,10 @@ from gymnasium.spaces import Box, Text, flatten, flatten_space
 
 from netcomm_env.core.arrays import Array, columns_of, rows_of, widened
 from netcomm_env.core.meanings import Meaning
-from netcomm_env.core.options import Declared, option
+from netcomm_env.core.options import Declared, Options, option
 from netcomm_env.core.spaces import Batches, Space
 from netcomm_env.core.words import Question, printable
+from netcomm_env.history import History, WindowOptions
 from netcomm_env.rounds import Memory, Rounds, Scene
 
 if TYPE_CHECKING:
@@ -42,6 +43,12 @@ class Game(Declared):
     """Values of a round, set by its end, that its players then find in their infos; each with its value before."""
     word_defaults: ClassVar[Mapping[str, Any]] = {}
     """The options that the game takes when it is played through `in_words`, unless the user gives others."""
+    score_name: ClassVar[str] = "score"
+    """What pictures and keys call the `score`."""
+    metric_options: ClassVar[type[Options]] = WindowOptions
+    """The options that wrappers take for `metrics`, which finds their values in `rounds.history.options`."""
+    window_per_agent: ClassVar[bool] = False
+    """Whether `metrics` cover `window` rounds of each agent, so that frozen play must last that much longer."""
 
     # The rules.
 
@@ -81,7 +88,10 @@ class Game(Declared):
     # What is measured.
 
     def metrics(self, rounds: Rounds) -> Mapping[str, float]:
-        """Return the game's own measures of some finished rounds. They come from the log, with no memory or draws."""
+        """Return the game's own measures of the latest rounds. They come from the log, with no memory or draws.
+
+        `rounds.history` has all earlier rounds too. A metric called "reward" takes the place of the plain mean.
+        """
         return {}
 
     def metric_meanings(self) -> Mapping[str, Meaning]:
@@ -92,13 +102,50 @@ class Game(Declared):
         """Return what cross-play averages, shape (n,): by default, the mean reward of the two players."""
         return np.asarray(rounds.rewards.mean(axis=0))
 
-    def probe(self, agents: Mapping[str, Callable[[Array], Array]]) -> Mapping[str, float]:
-        """Return measures of frozen agents. Each, by name, is a function from observations to actions, a row each."""
+    def tests(self) -> Mapping[str, Self]:
+        """Return variants of the game to score frozen agents on, such as held-out sets, by the prefix of their keys.
+
+        A run of a game that has some reports these tests alone, and keeps their rounds as its log. The first has
+        the prefix "", and is the one in which cross-play is measured.
+        """
         return {}
+
+    @property
+    def test_size(self) -> int | None:
+        """The size of a test set that this variant deals in order of `rounds.position`. Each pair plays it once."""
+        return None
+
+    def probe(self, agents: Any) -> Mapping[str, float]:
+        """Return measures of `FrozenAgents`. Each, by name, is a function from observations to actions, a row each."""
+        return {}
+
+    def effect_of(self, turn: int, actions: Array) -> Array:
+        """Return the part of a turn's actions that counts, for causal influence: by default, all."""
+        return actions
+
+    def rewards_differ(self, rewards: Array) -> bool:
+        """Return whether a run is to report each role by itself, given some rounds' `rewards`, shape (roles, n)."""
+        return bool((rewards != rewards[0]).any())
+
+    def notes(self, history: History) -> Sequence[str]:
+        """Return what a reader of a run's metrics should know."""
+        return ()
 
     def pictures(self, rounds: Rounds) -> Mapping[str, "Figure"]:
         """Return Matplotlib figures of some finished rounds, by name."""
         return {}
+
+    def animations(self, history: History) -> Mapping[str, bytes]:
+        """Return GIFs of a population's training, by name."""
+        return {}
+
+    @property
+    def stop_column(self) -> str | None:
+        """A column of the log. A run ends with the first round in which it is true."""
+        return None
+
+    def check_run(self) -> None:
+        """Refuse options that an environment may have, and a training run may not."""
 
     # Rounds with more to them.
 
@@ -180,7 +227,7 @@ class Game(Declared):
         return None
 
     def record(self, rounds: Rounds) -> Array:
-        """Return finished rounds as rows of the log, a structured array. A game with its own needs an `Evaluation`."""
+        """Return finished rounds as rows of the log, a structured array with each role's nodes and rewards."""
         own = {
             **dict(zip(self.roles, rounds.players.T.astype(np.int32), strict=True)),
             "round": rounds.number,
@@ -264,6 +311,10 @@ class Game(Declared):
     def changed(self, **options: Any) -> Self:
         """Return this game with other values of some options."""
         return replace(self, **options)
+
+    def framed_for(self, kind: type["Game"], meanings: Mapping[str, Meaning]) -> Mapping[str, Meaning]:
+        """Return the meanings of the game `kind`, less chance and ceiling in a subclass, whose rules may differ."""
+        return meanings if type(self) is kind else {name: Meaning(each.text) for name, each in meanings.items()}
 
     def _numeric_observations(self) -> list[Batches]:
         return [batches for batches in self.observation_batches if not isinstance(batches.space, Text)]

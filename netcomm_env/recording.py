@@ -1,13 +1,15 @@
-"""The log of a simulation's rounds: its type, and the `Recorder` that keeps it."""
+"""The log of a simulation's rounds: its type, the `Recorder` that keeps it, and the way back to `Rounds`."""
 
 from typing import Any
 
 import numpy as np
 
 from netcomm_env.config import Config
-from netcomm_env.core.arrays import Array, GrowingArray
+from netcomm_env.core.arrays import Array, GrowingArray, columns_of
+from netcomm_env.core.streams import Keys
 from netcomm_env.game import Game
-from netcomm_env.rounds import Rounds
+from netcomm_env.history import History
+from netcomm_env.rounds import NUMBER, Memory, Rounds
 from netcomm_env.simulation import Simulation
 
 
@@ -51,3 +53,24 @@ def log_dtype(game: Game) -> np.dtype[Any]:
         trial.step(game.action_batches[trial.side].no_actions(1))
     dtype = vars(game)["_found_log_dtype"] = game.record(trial.last_rounds).dtype
     return dtype
+
+
+def logged_rounds(game: Game, history: History, count: int) -> Rounds:
+    """Return the last `count` rounds of a history, as the rules saw them when they ended.
+
+    In a game with a `record` of its own, they have its columns as their values, and no `actions`.
+    """
+    log = history.log[-count:]
+    # Arithmetic on a log's narrow integers would wrap round without a word.
+    columns = {name: each.astype(int) if each.dtype.kind in "iu" else each for name, each in columns_of(log).items()}
+    index = np.zeros((len(log), 4), int)
+    index[:, :NUMBER] = np.column_stack([columns[role] for role in game.roles])
+    index[:, NUMBER] = columns.get("round", np.arange(len(history.log) - len(log), len(history.log)))
+    rounds = Rounds(
+        index, columns, Memory({}, 0, (0, 0 if game.one_agent_per_node else len(history.graph))), Keys(0, 0)
+    )
+    rounds.rewards, rounds.history = np.stack([columns[name] for name in game.reward_columns], dtype=float), history
+    if type(game).record is Game.record:
+        rounds.actions += [columns.pop(f"action_{turn}") for turn in range(len(game.turns))]
+        rounds.heard.update({turn: columns.pop(f"heard_{turn}") for turn in game.messages})
+    return rounds

@@ -9,6 +9,7 @@ import numpy as np
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import unknown
 from netcomm_env.core.streams import Keys, Stream, uniforms
+from netcomm_env.history import History
 
 FIRST, SECOND, NUMBER, COPY = range(4)
 """The columns of `Rounds.index`."""
@@ -42,12 +43,26 @@ class Rounds:
         masks: What `active` was at each turn so far that some rows skipped.
         rewards: What each role was paid in all, shape (2, n), once the rounds are over.
         memory: What the agents carry between rounds. `seats` says which rows are the players'.
+        history: For measures, which get their rounds from the log: all rounds so far, the graph and the schedule.
         index: For compiled rules, int64 (n, 4): the two `players`, the `position` and the `copy`.
         keys: For compiled rules, each copy's key to a stream, as `core.streams.uniform` takes it.
     """
 
-    __slots__ = ("actions", "active", "clock", "columns", "heard", "index", "keys", "masks", "memory", "rewards")
+    __slots__ = (
+        "actions",
+        "active",
+        "clock",
+        "columns",
+        "heard",
+        "history",
+        "index",
+        "keys",
+        "masks",
+        "memory",
+        "rewards",
+    )
     rewards: Array
+    history: History
 
     def __init__(
         self, index: Array, columns: dict[str, Array], memory: Memory, keys: Keys, clock: range | None = None

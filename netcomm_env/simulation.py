@@ -61,7 +61,6 @@ class Simulation:
     """Given a turn and what is heard of it, this returns what is heard instead. Probes tamper here."""
     script: Callable[[int], Rounds] | None = None
     """Given a round's number, this returns the rounds to play instead. Tests seat pairs of their choice here."""
-    only_pair: tuple[int, int] | None = None
     clock: range | None = None
     """The numbers that the rules are shown, over and over, in place of the rounds' own. Tests stop time here."""
     skips_turns = True
@@ -229,10 +228,6 @@ class Simulation:
             notes.append(replay_note(len(meetings), self.round if self.pairs_drawn is None else self.pairs_drawn))
         return [*notes, self.rewiring.note()] if self.rewiring else notes
 
-    def commit_as(self, other: "Simulation") -> None:
-        """Commit the agents that are committed in `other`, to the same codes."""
-        self.committed, self.codes, self._any_committed = other.committed, other.codes, other._any_committed
-
     def fork(self) -> Self:
         """Return a copy that plays on from here, with no events, rewiring or recorders. This one is untouched."""
         twin = copy.copy(self)
@@ -248,7 +243,7 @@ class Simulation:
         society, roster = self.society, self.config.roster
         society.reset(seed)
         self.keys = Keys(society.seeds[0], self.n_games, () if self.runs_on else (society.episode,))
-        self._deals = Deals(self.game, self.keys) if type(self.game).deal is not Game.deal else None
+        self._deals = Deals.of(self.game, self.keys)
         self.memory = Memory(self.game.new_memory(self.n_games * len(roster)), len(roster), roster.offsets)
         self.generations = np.zeros(len(roster), int)
         """How often each agent has been replaced."""
@@ -330,8 +325,6 @@ class Simulation:
 
     def _pairs_ahead(self) -> Array:
         """Return who meets in this round and some that follow, shape (rounds, n_games, 2)."""
-        if self.only_pair:
-            return np.broadcast_to(self.only_pair, (64, self.n_games, 2))
         return self.society.pairer.pairs(self.round, 1 if self._batch_end else max(1, BLOCK // self.n_games))
 
     def _index(self, pairs: Array) -> Array:

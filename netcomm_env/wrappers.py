@@ -13,12 +13,11 @@ from netcomm_env.views.base import is_wrapped
 __all__ = ["RecordMetrics", "TensorBoard"]
 
 
-def RecordMetrics(env: Any, *, clear_on_seed: bool | None = None, **options: Any) -> Any:
+def RecordMetrics(env: Any, *, clear_on_seed: bool = False, **options: Any) -> Any:
     """Wrap `env` so that it keeps every round, and gives `.metrics()`, `.summary()` and `.log` at any time.
 
-    The rewards are those that come out of `env`, after its own wrappers. An unseeded reset keeps the record,
-    so metrics outlive automatic resets. A seeded one clears it, with a warning if rounds are lost unmeasured;
-    `clear_on_seed=False` keeps them. `options` are `window`, and for the coordination game `estimator`.
+    The rewards are those that come out of `env`, after its own wrappers. The record outlives resets, unless
+    `clear_on_seed` lets a seeded one clear it. `options` are `window`, and for the coordination game `estimator`.
     """
     return _monitored(
         env, Monitor(simulations_behind(env), wrapped=_has_wrappers(env), clear_on_seed=clear_on_seed, **options)

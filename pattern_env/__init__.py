@@ -2,7 +2,6 @@
 
 from netcomm_env import Transition, make, make_gym, make_parallel, make_vec, play
 from netcomm_env import register as _register
-from pattern_env import evaluation as _  # noqa: F401  (It binds itself to the game.)
 from pattern_env import game, gp, humans, language, metrics, patterns, policies, rewards, wrappers
 
 __all__ = [

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import ndtri
 from typing_extensions import override
 
-from netcomm_env import Config, Rounds, Scene
+from netcomm_env import Config, Meaning, Rounds, Scene
 from netcomm_env.core.arrays import Array, columns_of
 from netcomm_env.core.spaces import Space, unit_box
 from netcomm_env.core.streams import Stream
 from netcomm_env.core.words import Question
-from pattern_env import forms, questions, render, rules, text
+from pattern_env import forms, measures, questions, render, rules, text
 from pattern_env.config import MIN_FREE_DOTS, GameOptions
 from pattern_env.policies import Codebook, English
 from pattern_env.rules import DESCRIBER, DRAWER, ROLES
@@ -39,6 +39,7 @@ class Patterns(GameOptions):
     infos: ClassVar[Mapping[str, float]] = {"score": 0.0}
     word_defaults: ClassVar[Mapping[str, Any]] = {"channel": "text"}
     reward_columns = ("reward", "reward")
+    score_name = "reward"
 
     @cached_property
     @override
@@ -67,7 +68,7 @@ class Patterns(GameOptions):
     def changed(self, **options: Any) -> Self:
         game = super().changed(**options)
         if options.keys() <= _SHARING:
-            game._supplies.update(self._supplies)
+            vars(game)["_supplies"] = self._supplies
         return game
 
     @override
@@ -84,7 +85,7 @@ class Patterns(GameOptions):
         # A round's draws: one for its pattern, then one for each point that the describer sees.
         draws = rounds.draws(Stream.PATTERNS, 1 + self.n_points * (self.view_noise > 0), of=1 + self.n_points)
         if self.split == "test":
-            index = (rounds.keys.first_seed % len(patterns) + rounds.copy + rounds.number) % len(patterns)
+            index = (rounds.keys.first_seed % len(patterns) + rounds.copy + rounds.position) % len(patterns)
         else:
             index = (draws[:, 0] * len(patterns)).astype(int)
         view = patterns.values[index]
@@ -151,6 +152,43 @@ class Patterns(GameOptions):
     @override
     def rewards(self, rounds: Rounds) -> Array:
         return np.stack([rounds["score"] - rounds["drawn"] * rounds["cost"]] * 2)
+
+    @override
+    def tests(self) -> dict[str, Self]:
+        return {"": self.changed(split="test")}
+
+    @property
+    @override
+    def test_size(self) -> int | None:
+        return len(self.supply.patterns) if self.split == "test" else None
+
+    @override
+    def check_run(self) -> None:
+        if self.split != "train":
+            raise ValueError("a run trains on the training set and is tested on the test set: leave split as it is")
+
+    @override
+    def metrics(self, rounds: Rounds) -> dict[str, float]:
+        history = rounds.history
+        log, is_last_test = self.columns(history.log[-len(rounds) :]), history.is_frozen and history.is_final
+        found = measures.metrics(self, log, with_shuffles=is_last_test)
+        if is_last_test:
+            found |= measures.references(self, log, self.changed(split="train").supply, self.supply)
+        return found
+
+    @override
+    def metric_meanings(self) -> Mapping[str, Meaning]:
+        return {
+            "reward": Meaning("reward on the test patterns"),
+            "gap_closed": Meaning("how far that is from the best blind drawing (0) to an exact copy (1)"),
+            "blind_reward": Meaning("the reward of that blind drawing"),
+            "muted_reward": Meaning("the reward when the drawer hears only noise"),
+            "topographic_similarity": Meaning("how far like patterns get like messages, up to 1", 0),
+        }
+
+    @override
+    def pictures(self, rounds: Rounds) -> dict[str, "Figure"]:
+        return {"gallery": render.gallery(self, self.columns(rounds.history.log[-12:]))}
 
     @override
     def default_partner(self, role: str) -> Any:

@@ -14,14 +14,13 @@ from baselines.runs import folder as layout
 from baselines.runs.files import new_folder
 from baselines.runs.folder import Run
 from baselines.runs.loop import KEEPABLE
-from baselines.runs.measuring import key_numbers
+from baselines.runs.measuring import LEGEND, key_numbers
 from baselines.runs.plan import default_algo_of, option_groups
 from baselines.runs.progress import print_table
 from baselines.training import DEFAULT_KEEP, stored_plan, train
 from netcomm_env import registry
 from netcomm_env.core.compiling import on_compiling
 from netcomm_env.core.words import printable
-from netcomm_env.evaluation.base import LEGEND
 
 _NEWER_FLAGS = {
     "control": "Also train with a muted channel, in the folder control inside --out, and say if the channel helped.",
@@ -69,7 +68,7 @@ def main(arguments: Sequence[str]) -> None:
         raise
 
     if shows_all:
-        print_metrics(run.metrics, [], run.summary.get("variants", [name for name in LEGEND if name != "value"]))
+        print_metrics(run.metrics, [], [name for name in LEGEND if name != "value"])
     if not (numbers := run.summary.get("key_numbers")):  # The run is older than they are.
         again = {name: value for name, value in given.items() if name in taken}
         numbers = key_numbers(stored_plan(given["out"], id, given["algo"], None, again), run.metrics)

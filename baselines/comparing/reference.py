@@ -12,7 +12,7 @@ from baselines.runs.folder import Run
 from netcomm_env.core.options import unknown
 
 FOLDER = Path(__file__).with_name("reference_results")
-FREE = ("rounds", "curve_points", "test_points", "measure_share", "check_divergence", "callback")
+FREE = ("rounds", "curve_points", "test_points", "check_divergence", "callback")
 """Settings that may differ from the reference's: each learner has a length of its own, and the rest only measure."""
 
 

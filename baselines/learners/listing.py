@@ -1,6 +1,7 @@
 """The list of bundled learners. It imports none of them, so that `netcomm list` comes at once."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
@@ -12,12 +13,23 @@ from baselines.learners.naming.listing import LEARNERS as NAMING
 from baselines.learners.pattern.listing import LEARNERS as PATTERN
 from baselines.learners.referential.listing import LEARNERS as REFERENTIAL
 from baselines.runs.learner import Learner, register_learner
-from netcomm_env import Evaluation
+from netcomm_env import Config
 from netcomm_env.core.options import Options
 from netcomm_env.core.spaces import Batches, Space
+from netcomm_env.games.naming import Naming
 
 _HOME = "baselines.learners"
-_reward_seeker = partial(Learner, check=lambda config, _: Evaluation.of(config).check_reward_seekers())
+
+
+def _check_rewards(config: Config[Any], _: object) -> None:
+    if isinstance(config.game, Naming) and not config.game.is_matching:
+        raise ValueError(
+            "in the speaker form a listener is paid for saying yes, and this learner would learn just that: "
+            "set form to matching"
+        )
+
+
+_reward_seeker = partial(Learner, check=_check_rewards)
 
 
 def _not_discrete(*spaces: Space) -> str | None:

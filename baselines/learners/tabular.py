@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from baselines.agent import Seat, generator_state, restore_generator
+from baselines.agent import Seat, generator_state, greedily, restore_generator
 from baselines.learners.options import TabularOptions, counts_of
 from netcomm_env import Transition
 from netcomm_env.core.arrays import Array
@@ -42,6 +42,12 @@ class TabularQ:
         if chosen.is_scalar:
             return choice + chosen.low
         return (np.reshape(np.unravel_index(choice, counts_of(chosen)), chosen.shape) + chosen.low).astype(chosen.dtype)
+
+    def act_batch(self, observations: Array) -> Array:
+        """Return the greedy action for each row, found once for each distinct one."""
+        distinct, places = np.unique(observations, axis=0, return_inverse=True)
+        with greedily({"": self}):
+            return np.array([self.act(observation) for observation in distinct])[places.ravel()]
 
     def learn(self, transition: Transition) -> None:
         """Move the value of the choice towards its reward."""

@@ -23,9 +23,11 @@ from baselines.agent import (
 from baselines.runs.divergence import count_not_finite, first_fault, numbers_in
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
-from netcomm_env import FrozenAgents, Transition
+from netcomm_env import Transition
 from netcomm_env.checking import checked_metrics
 from netcomm_env.core.arrays import Array, means
+from netcomm_env.evaluation.teams import Policies, Team
+from netcomm_env.simulation import Simulation
 from netcomm_env.views.aec import AECView
 from netcomm_env.views.meetings import Meetings
 from netcomm_env.views.playing import play_rounds
@@ -55,22 +57,19 @@ class Driver(Trainer):
     @override
     def advance(self, until: int) -> None:
         while self.position < until and not self.has_ended:
-            end = self.position + 1 if self.evaluation.stop_column else until
+            end = self.position + 1 if self.config.game.stop_column else until
             log = None if self.log is None else self.log[self.position : end]
             play_rounds(self.env, self.agents, end - self.position, log, self._learn, self._welcome)
 
     @override
     @contextmanager
-    def frozen(self, calls: float, *, final: bool) -> Iterator[list[FrozenAgents]]:
-        if self.evaluation.reports_training and not self._can_stop_exploring():
-            yield []
-            return
+    def frozen(self, *, final: bool) -> Iterator[tuple[Simulation, Team] | None]:
         # A copy's closures still lead to the original, so that is guarded too.
         generators = [generator_state(seat.rng) for seat in self.seats.values()]
         with greedily(self.agents), global_generators_kept():
             # A user's `act` may change the agent, by counting its calls, say. After the last test that is no harm.
             agents = self._copies() if self._is_users and not final else self.agents
-            yield [FrozenAgents(self.simulation, agents, self.env, calls=calls)] if agents else []
+            yield (self.simulation, Policies(self.config, agents, self.env)) if agents else None
         for seat, state in zip(self.seats.values(), generators, strict=True):
             restore_generator(seat.rng, state)
 
@@ -90,7 +89,7 @@ class Driver(Trainer):
     @override
     def notes(self) -> list[str]:
         notes = [f"Frozen agents were tested only at the end, since {self._uncopyable}."] if self._uncopyable else []
-        if not (self.evaluation.reports_training or self._can_stop_exploring()):
+        if self._is_users and not all(hasattr(agent, "explore") for agent in self.agents.values()):
             notes.append("The test scores include any exploration: the agents have no `explore` to turn off.")
         return notes
 
@@ -153,9 +152,6 @@ class Driver(Trainer):
         seat = self.seats[name]
         seat.rng = agent_generator(self.plan.seed, seat.number, int(self.simulation.generations[seat.number]))
         self.agents[name] = self.plan.make_agent(seat)
-
-    def _can_stop_exploring(self) -> bool:
-        return all(hasattr(agent, "explore") for agent in self.agents.values())
 
     def _copies(self) -> dict[str, Any]:
         """Return copies of the agents with exploration off, or none if they cannot be copied."""

@@ -8,8 +8,9 @@ import psutil
 
 from baselines.runs.learner import Ability, Learner, LearnerOptions, learners_of
 from baselines.runs.options import RunOptions
-from netcomm_env import Evaluation, Game
+from netcomm_env import Game
 from netcomm_env.core.spaces import Space
+from netcomm_env.evaluation.base import Evaluation
 from netcomm_env.recording import log_dtype
 from netcomm_env.society.schedule import check_round
 from netcomm_env.views.aec import AECView
@@ -34,7 +35,7 @@ def check_plan(plan: "Plan") -> None:
 def check_room(plan: "Plan", limit: int | None = None) -> None:
     """Refuse a run whose learners and log would take more than `limit` bytes, or than this machine has."""
     config, room = plan.config, machine_memory() if limit is None else limit
-    log = plan.rounds * log_dtype(config.game).itemsize if Evaluation.of(config).reports_training else 0
+    log = plan.rounds * log_dtype(config.game).itemsize if not config.game.tests() else 0
     seats = SEAT_BYTES * len(config.roster) if plan.main.learner.takes_one_seat else 0
     # Each learner gives the size of a whole population of its kind, of which it has a share.
     shares = [(choice, 1 / len(config.roster)) for choice in plan.others.values()]
@@ -63,7 +64,7 @@ def machine_memory() -> int:
 
 def _check_options(plan: "Plan") -> None:
     config, run = plan.config, plan.run
-    evaluation = Evaluation.of(config)
+    evaluation = Evaluation(config)
     evaluation.check_run()
     for event in config.events:
         check_round(event.round, plan.rounds)

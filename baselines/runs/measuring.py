@@ -1,4 +1,4 @@
-"""When a run is measured, and at what cost. What is measured is up to the game's `Evaluation`."""
+"""When a run is measured, and at what cost. What is measured is up to the game."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -6,36 +6,40 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
+import numpy as np
 
 from baselines.agent import global_generators_kept
 from baselines.runs.folder import CROSS_PLAY, GRAPH
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
-from netcomm_env import Evaluation, Findings, History
+from netcomm_env import FrozenAgents
 from netcomm_env.checking import checked_metrics
 from netcomm_env.core.arrays import Array, means
 from netcomm_env.core.meanings import Meaning
+from netcomm_env.evaluation.base import Evaluation, Findings
 from netcomm_env.metrics.structure import graph_notes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-USERS_SHARE = 0.1
-"""The calls of `act` that tests may make, as a share of training's, where the agents are a user's."""
-_FINAL_SHARE, _SHARE_ALONG = 0.6, 0.35  # The rest is slack, since a probe has a least size.
+LEGEND = {
+    "value": "over the last rounds played, exploration included; cross-play and the gains are of frozen agents",
+    "greedy": "after training, with learning and exploration off",
+    "published": "the same rounds, by the formulas in the scripts of Dubova et al., where value follows their paper's "
+    "text: use it only to compare with their figures",
+}
+"""What a metric is under its plain key, and under each prefix."""
 _TEST_POINTS = 10
-# In rounds: the shortest test at the end, the shortest along the way, and the longest there of a bundled learner.
-_FEWEST_FINAL, _FEWEST_ALONG, _MOST_ALONG = 16, 200, 2000
+_SHARE_ALONG, _FEWEST_ALONG, _MOST_ALONG = 0.1, 200, 2000
+"""Tests along the way play this share of a run's rounds together, and each between these numbers."""
 
 
-def key_numbers(
-    plan: Plan, metrics: Mapping[str, float], history: History | None = None, called_back: Iterable[str] = ()
-) -> dict[str, dict[str, Any]]:
+def key_numbers(plan: Plan, metrics: Mapping[str, float], called_back: Iterable[str] = ()) -> dict[str, dict[str, Any]]:
     """Return the `meaning`, `chance` and `ceiling` of the few `metrics` that matter most. What is unknown is None."""
-    found = Evaluation.of(plan.config).key_numbers(metrics, history)
+    found = Evaluation(plan.config).key_numbers(metrics)
     found |= {name: Meaning("from your callback") for name in called_back if name not in found}
     if plan.run.wrapper:  # It may have changed what agents see, do and earn.
-        found = {name: meaning.unframed() for name, meaning in found.items()}
+        found = {name: Meaning(meaning.text) for name, meaning in found.items()}
     return {
         name: {"meaning": each.text, "chance": each.chance, "ceiling": each.ceiling} for name, each in found.items()
     }
@@ -81,30 +85,25 @@ class Measurer:
         self.trainer, self.evaluation, self.is_stopped = trainer, trainer.evaluation, False
         self._findings = Findings()
         """Of the first population's latest test."""
-        plan, turns = trainer.plan, len(trainer.config.game.turns)
-        share, by_test = plan.run.measure_share, not self.evaluation.reports_training
-        is_costly = any(learner.is_costly for learner in plan.learners)
-        if share is None and is_costly and by_test:  # The test is then all that the run reports.
-            share = 1.0
-        elif share is None and (is_costly or any(learner.is_users for learner in plan.learners)):
-            share = USERS_SHARE
-        usual = 0 if is_costly else plan.curve_points if by_test else _TEST_POINTS
-        wanted = usual if plan.run.test_points is None else plan.run.test_points
-        wanted = min(wanted, plan.curve_points, plan.rounds)
-        if share is not None:
-            final, along = _FINAL_SHARE * share * plan.rounds, _SHARE_ALONG * share * plan.rounds
-        else:
-            final, along = math.inf, math.inf if by_test else min(USERS_SHARE * plan.rounds, wanted * _MOST_ALONG)
-        self._n_tests = wanted if plan.run.test_points else int(min(wanted, max(1, along / _FEWEST_ALONG)))
-        self._final_calls = turns * max(final, _FEWEST_FINAL)
-        self._calls_along = turns * along / max(self._n_tests, 1)
+        plan, by_test = trainer.plan, not self.evaluation.reports_training
+        self._is_costly = any(learner.is_costly for learner in plan.learners)
+        usual = (
+            plan.curve_points if by_test else min(_TEST_POINTS, int(_SHARE_ALONG * plan.rounds / _FEWEST_ALONG) or 1)
+        )
+        wanted = usual * (not self._is_costly) if plan.run.test_points is None else plan.run.test_points
+        self._n_tests = min(wanted, plan.curve_points, plan.rounds)
+        self._along = int(np.clip(_SHARE_ALONG * plan.rounds / max(self._n_tests, 1), _FEWEST_ALONG, _MOST_ALONG))
+        self._final: int | None = None
+        """The rounds of the final test, if it is cut short."""
+        if self._is_costly:  # Where the test is all that a run reports, it and its muted twin cost as much as the run.
+            self._along = self._final = max(1, plan.rounds // (2 if by_test else 10))
 
     def point(self, before: int) -> dict[str, float]:
         """Return the values for the curves. The point before this one was at round `before`."""
         trainer, rounds = self.trainer, self.trainer.plan.rounds
         trainer.check_finite()
         is_tested = trainer.position * self._n_tests // rounds > before * self._n_tests // rounds
-        metrics = means(self._measure(self._calls_along if is_tested else None, final=False))
+        metrics = means(self._measure(is_tested, final=False))
         metrics |= {f"learner/{name}": value for name, value in trainer.diagnostics().items()}
         return metrics | self._call_back(metrics, final=False)
 
@@ -112,11 +111,8 @@ class Measurer:
         """Return the summary, with the final values under "metrics". Nothing is trained after this."""
         trainer, evaluation = self.trainer, self.evaluation
         trainer.check_finite()
-        each = self._measure(self._final_calls, final=True)
-        headlines = evaluation.headlines(each[0])
-        each = [
-            metrics | evaluation.summary(history) for metrics, history in zip(each, trainer.histories(), strict=True)
-        ]
+        tested = zip(self._measure(True, final=True), trainer.histories(), strict=True)
+        each = [metrics | evaluation.graph_statistics(history) for metrics, history in tested]
         metrics = each[0] if len(each) == 1 else means(each)
         own = self._call_back(metrics, final=True)
         if trainer.plan.run.callback:  # What it gave only along the way counts with its last value.
@@ -126,14 +122,16 @@ class Measurer:
                 for k, v in earlier.items()
                 if v and k not in {"round", *metrics} and not k.startswith("learner/")
             } | own
+        metrics = metrics | own
+        numbers = key_numbers(trainer.plan, metrics, own)
+        headlines = [key for name in numbers for key in (name.removeprefix("greedy_"), name)] + ["cross_play"]
         summary = {
-            "metrics": metrics | own,
-            "notes": self._notes() + evaluation.notes_on_meanings(metrics | own),
-            "headlines": list(dict.fromkeys(name for name in [*headlines, *own] if name in metrics or name in own)),
-            "variants": evaluation.variants,
-            "key_numbers": key_numbers(trainer.plan, metrics | own, trainer.histories()[0], own),
+            "metrics": metrics,
+            "notes": self._notes(metrics),
+            "headlines": list(dict.fromkeys(name for name in headlines if name in metrics)),
+            "key_numbers": numbers,
         }
-        return summary | self._findings.extras | ({"populations": each} if trainer.trains_many else {})
+        return summary | ({"populations": each} if trainer.trains_many else {})
 
     def log_columns(self) -> dict[str, Array]:
         """Return the first population's rounds, as users get them."""
@@ -144,30 +142,38 @@ class Measurer:
     def records(self) -> dict[str, Any]:
         """Return further JSON files for the run folder, by name."""
         files: dict[str, Any] = {GRAPH: self.trainer.simulation.graph} if self.trainer.config.has_graph else {}
-        return files | ({CROSS_PLAY: self._findings.cross_play.as_dict()} if self._findings.cross_play else {})
+        return files | (
+            {CROSS_PLAY: self._findings.cross_play.as_dict()} if files and self._findings.cross_play else {}
+        )
 
     def pictures(self) -> dict[str, "Figure"]:
         """Return the pictures of the first population, by name."""
         return self.evaluation.pictures(self.trainer.histories()[0], self._findings)
 
-    def _notes(self) -> list[str]:
+    def _notes(self, metrics: Mapping[str, float]) -> list[str]:
         trainer, simulation = self.trainer, self.trainer.simulation
-        notes = [*self.evaluation.notes(), *self._findings.notes, *simulation.notes(), *trainer.notes()]
+        notes = self.evaluation.notes(trainer.histories()[0], metrics) + self._findings.notes
+        notes += [*simulation.notes(), *trainer.notes()]
+        if self._is_costly:
+            notes.append(f"To spare calls, the test had {self._final:,} rounds, and no cross-play or channel gain.")
         notes += graph_notes(simulation.graph) if trainer.config.has_graph else []
         if trainer.has_ended:
-            notes.append(f"The run ended at {self.evaluation.stop_column}, after {trainer.position:,} rounds.")
+            notes.append(f"The run ended at {trainer.config.game.stop_column}, after {trainer.position:,} rounds.")
             if missed := [event.round for event in trainer.config.events if event.round >= trainer.position]:
                 notes.append(f"It ended before round {missed[0]:,}, so the events from there on never happened.")
         return notes
 
-    def _measure(self, calls: float | None, *, final: bool) -> list[dict[str, float]]:
-        """Return each population's metrics, with those of a test in `calls` calls unless that is None."""
-        evaluation, histories = self.evaluation, self.trainer.histories()
-        each = [evaluation.curves(history) if evaluation.reports_training else {} for history in histories]
+    def _measure(self, is_tested: bool, *, final: bool) -> list[dict[str, float]]:
+        """Return each population's metrics."""
+        evaluation, histories = self.evaluation, [each._replace(is_final=final) for each in self.trainer.histories()]
+        each = [evaluation.metrics(history) if evaluation.reports_training else {} for history in histories]
         each[0] |= self.trainer.metrics()
-        if calls is not None:
-            with self.trainer.frozen(calls, final=final) as populations:
-                tests = [evaluation.test(*pair, final=final) for pair in zip(populations, histories, strict=False)]
+        if is_tested:
+            # Along the way, the cross-play of one fixed pair would only repeat its test.
+            probes = not self._is_costly and (final or evaluation.reports_training or self.trainer.config.has_graph)
+            rounds = self._final if final else self._along
+            with self.trainer.frozen(final=final) as frozen:
+                tests = evaluation.test(FrozenAgents(*frozen), histories, rounds, probes=probes) if frozen else []
             self._findings = tests[0] if tests else Findings()
             for metrics, findings in zip(each, tests, strict=False):
                 metrics |= findings.metrics

@@ -11,7 +11,7 @@ from typing_extensions import override
 from baselines.runs.learner import imported_code
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import Options, checked, option
-from netcomm_env.evaluation.base import WindowOptions
+from netcomm_env.history import WindowOptions
 from netcomm_env.society.roster import Roster
 
 MAX_ROUNDS = 200_000_000
@@ -30,9 +30,6 @@ class RunOptions(WindowOptions):
     """How a run is measured, what is set for single agents, and the user's own code in it."""
 
     test_points: int | None = option(None, "Curve points at which frozen agents are tested too.", low=0, high=10_000)
-    measure_share: float | None = option(
-        None, "Calls of act that tests may make, as a share of training's. For your own agents, 0.1.", low=0
-    )
     learning_rates: Any = option(None, 'Learning rates of single agents, such as {"agent_3": 0.001}.')
     frozen: Any = option(None, 'Agents that never learn, [0, 1], or that stop at a round, {"agent_3": 5000}.')
     check_divergence: bool = option(True, "Fail the run when NaN or infinity turns up in an agent.")

@@ -157,7 +157,7 @@ class OnDisk(Recording):
             write_whole(self._folder / layout.CSV_LOG, log_as_csv(columns))
 
     def _write_animations(self) -> None:
-        animations = self.trainer.evaluation.animations(self.trainer.histories()[0])
+        animations = self.trainer.config.game.animations(self.trainer.histories()[0])
         if not animations:
             warnings.warn(f"{self.trainer.plan.env} has no animation, so none is written", stacklevel=1)
         for name, content in animations.items():

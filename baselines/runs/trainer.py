@@ -11,8 +11,10 @@ import numpy as np
 from baselines.agent import population_state, restore_population, stop_exploring
 from baselines.runs.divergence import Diverged, first_fault
 from baselines.runs.plan import Plan
-from netcomm_env import Config, Evaluation, FrozenAgents, Game, History
+from netcomm_env import Config, History
 from netcomm_env.core.arrays import Array
+from netcomm_env.evaluation.base import Evaluation
+from netcomm_env.evaluation.teams import Policies, Team
 from netcomm_env.recording import log_dtype
 from netcomm_env.simulation import Simulation
 
@@ -34,7 +36,7 @@ class Trainer(ABC):
         self.config: Config[Any] = replace(
             plan.config.changed(max_cycles=game.max_cycles if game.terminates else plan.rounds), is_endless=True
         )
-        self.evaluation: Evaluation[Game] = Evaluation.of(self.config, window=plan.run.window)
+        self.evaluation = Evaluation(self.config, window=plan.run.window)
         self.log: Array | None = None
         """A row for each round of the run, filled up to `position`; None if the run reports only its tests."""
         if self.evaluation.reports_training:
@@ -48,18 +50,18 @@ class Trainer(ABC):
     @property
     def has_ended(self) -> bool:
         """Whether the last round was one that ends a run of this game, so that `advance` plays no more."""
-        column = self.evaluation.stop_column
+        column = self.config.game.stop_column
         return bool(column and self.position and self.log is not None and self.log[column][self.position - 1])
 
     def histories(self) -> list[History]:
         """Return what each population has played. There is one, unless the learner trains many at once."""
         log = np.empty(0, log_dtype(self.config.game)) if self.log is None else self.log[: self.position]
-        return [History.of(self.simulation, log)._replace(seed=self.plan.seed)]
+        return [self.evaluation.history(self.simulation, log)]
 
     @contextmanager
-    def frozen(self, calls: float, *, final: bool) -> Iterator[list[FrozenAgents]]:
-        """Yield each population's agents for a test, or none if they cannot be tested. It must not affect training."""
-        yield [FrozenAgents(self.simulation, self.agents, calls=calls)]
+    def frozen(self, *, final: bool) -> Iterator[tuple[Simulation, Team] | None]:
+        """Yield the game and the agents for a test, or None if they cannot be tested. It must not affect training."""
+        yield self.simulation, Policies(self.config, self.agents)
 
     def copy_of_agents(self) -> dict[str, Any]:
         """Return the agents as `load` would give them now."""

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from baselines.runs.measuring import Progress
 from baselines.studies.networks_report import networks_report
 from baselines.studies.study import SizeOptions, Study
+from netcomm_env import metrics
 from netcomm_env.core.options import option
 
 PUBLISHED = {"penalty_weight": 4.0, "fresh_noise": True}
@@ -21,6 +23,12 @@ class PaperOptions(SizeOptions):
     """The paper's text and its scripts differ in the learner, the penalty and the random graphs."""
 
     as_written: bool = option(False, "Follow the paper's text, not the scripts behind its figures.")
+
+
+def published_estimates(progress: Progress) -> dict[str, float]:
+    """Return, at the end of a run, its metrics as the paper's scripts compute them: `published_<key>`."""
+    found = metrics.evaluate(progress.log, estimator="published", n_agents=10) if progress.final else {}
+    return {f"published_{name}": value for name, value in found.items()}
 
 
 def _topologies(as_written: bool) -> Conditions:
@@ -63,7 +71,11 @@ def definition(experiments: list[str], options: PaperOptions) -> dict[str, Any]:
         "name": " ".join(experiments),
         "algo": "dqn-two-head" if options.as_written else "dqn",
         "independent_seeds": True,
-        "settings": {"rounds": options.rounds or 120_000, **({} if options.as_written else PUBLISHED)},
+        "settings": {
+            "rounds": options.rounds or 120_000,
+            "callback": "baselines.studies.networks:published_estimates",
+            **({} if options.as_written else PUBLISHED),
+        },
         "grid": {"supervision": TENTHS},
         "conditions": conditions,
     }

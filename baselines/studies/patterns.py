@@ -17,7 +17,7 @@ from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import option
 from pattern_env import gp
 from pattern_env.config import Config
-from pattern_env.references import scores_of
+from pattern_env.references import blind_drawing, scores_of
 from pattern_env.supply import Supply
 
 BUDGETS = [1, 2, 3, 4, 6]
@@ -59,7 +59,7 @@ def report_on(sweep: Sweep, options: PatternStudyOptions) -> Report:
     config = Config.of("pattern-v0", **_PATTERNS)
     testing = Supply(config, "test")
     count = len(testing.patterns)
-    drawing = np.array(sweep.read_run(runs.run[0]).summary["blind_drawing"])
+    drawing = blind_drawing(config.game, Supply(config, "train"))
     patterns = pd.DataFrame({
         "compositional": testing.patterns.kinds,
         "blind": scores_of(config.game, testing, np.arange(count), np.tile(drawing, (count, 1))),

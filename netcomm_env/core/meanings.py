@@ -1,6 +1,5 @@
 """`Meaning`: what it takes to read one of a run's numbers."""
 
-import math
 from dataclasses import dataclass
 
 from netcomm_env.core.options import Options
@@ -22,11 +21,6 @@ class Meaning(Options):
     chance: float | None = None
     ceiling: float | None = None
 
-    def unframed(self) -> "Meaning":
-        """Return what still holds under other rules: the text, up to any semicolon."""
-        return Meaning(self.text.partition(";")[0])
 
-
-def known(value: float) -> float | None:
-    """Return `value`, or None for NaN."""
-    return None if math.isnan(value) else value
+CHANNEL_GAIN = "the score that neighbours lose with messages from other rounds"
+"""What `channel_gain` is, in every game."""

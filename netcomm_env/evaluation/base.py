@@ -1,68 +1,45 @@
-"""`Evaluation`: everything that runs and wrappers report about a game."""
+"""`Evaluation`: all that runs and wrappers report about a game, from its measures and from tests of frozen agents."""
 
-import itertools
+import difflib
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from netcomm_env.checking import check_game, checked_metrics
 from netcomm_env.config import Config
-from netcomm_env.core.arrays import Array, columns_of
-from netcomm_env.core.meanings import Meaning
-from netcomm_env.core.options import Options, option, refuse_unknown, unknown
-from netcomm_env.core.streams import Keys
-from netcomm_env.evaluation.frozen import FrozenAgents, History
-from netcomm_env.evaluation.probing import Prober
+from netcomm_env.core import streams
+from netcomm_env.core.arrays import Array
+from netcomm_env.core.meanings import CHANNEL_GAIN, Meaning
+from netcomm_env.core.options import refuse_unknown
+from netcomm_env.evaluation.frozen import FrozenAgents
+from netcomm_env.evaluation.probing import PROBED_ROUNDS, probe_agents
 from netcomm_env.game import Game
-from netcomm_env.metrics.cross_play import CrossPlay
+from netcomm_env.history import History
+from netcomm_env.metrics.cross_play import CrossPlay, sampled_edges
 from netcomm_env.metrics.pictures import cross_play_picture
 from netcomm_env.metrics.structure import graph_statistics
 from netcomm_env.metrics.understanding import understanding_picture
-from netcomm_env.rounds import Memory, Rounds
+from netcomm_env.recording import logged_rounds
+from netcomm_env.rounds import Rounds
+from netcomm_env.simulation import Simulation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-G = TypeVar("G", bound=Game)
-_PLATFORMS = (
-    "reward",
-    "run",
-    "channel_gain",
-    "causal_influence",
-    "n_components",
-    "mean_degree",
-    "degree_variance",
-    "clustering",
-    "path_length",
-    "modularity",
-)
+_OF_GRAPHS = ("n_components", "mean_degree", "degree_variance", "clustering", "path_length", "modularity")
 _MEANINGS = {
     "reward": Meaning("mean reward"),
-    "channel_gain": Meaning("how much of the score is owed to messages", chance=0),
+    "channel_gain": Meaning(CHANNEL_GAIN, chance=0),
     "cross_play_strangers": Meaning("the score of agents who are not neighbours"),
 }
+_BUNDLED = ("netcomm_env", "pattern_env")
+"""The games of these packages are checked by their tests, which spares each short run a tenth of its time."""
 _MOST_UNEXPLAINED = 4
-_NO_RULES = ("metric_meanings", "metrics", "probe", "pictures", "text", "draw", "in_words")
-LEGEND = {
-    "value": "over the last rounds played, exploration included; cross-play and the gains are of frozen agents",
-    "greedy": "after training, with learning and exploration off",
-    "published": "the same rounds, by the formulas in the scripts of Dubova et al., where value follows their paper's "
-    "text: use it only to compare with their figures",
-}
-"""What a metric is under its plain key, and under each prefix."""
-PLAY_SHARE = 0.4
-"""The share of a test's calls that goes to frozen play. The rest goes to the probes."""
-
-
-@dataclass(frozen=True)
-class WindowOptions(Options):
-    """How a log is measured."""
-
-    window: int = option(2000, "Metrics cover this many last rounds; in some games, of each agent.", low=1, high=10**9)
+_TESTED_ROUNDS, _MOST_PLAYED_ON, _FEWEST_EACH = 12_800, 1_000_000, 256
+_PAIRS, _PAIRS_ON_A_SET = 100, 24
 
 
 @dataclass
@@ -75,165 +52,136 @@ class Findings:
     cross_play: CrossPlay | None = None
     notes: list[str] = field(default_factory=list)
     """What a reader of the metrics should know."""
-    extras: dict[str, Any] = field(default_factory=dict)
-    """Further entries for a run's summary."""
 
 
-class Evaluation(Generic[G]):
-    """Measures any game, from its `metrics`, `score`, `probe` and `pictures`.
+class Evaluation:
+    """Measures any game, by its `metrics`, `score`, `tests`, `probe` and `pictures`. `options` are its own."""
 
-    A game that needs more subclasses this, as `class Mine(Evaluation, game=MyGame)`.
-    """
-
-    options_class: ClassVar[type[WindowOptions]] = WindowOptions
-    prober_class: ClassVar[type[Prober[Any]]] = Prober
-    score_name: ClassVar[str] = "score"
-    variants: ClassVar[tuple[str, ...]] = ("greedy",)
-    """Prefixes of keys that give another view of a metric, as `greedy_reward` does of `reward`."""
-    reports_training: ClassVar[bool] = True
-    """Whether a run's plain metrics and its log are those of training. Otherwise they are those of `test`."""
-    _by_game: ClassVar[dict[type, type["Evaluation[Any]"]]] = {}
-
-    def __init_subclass__(cls, game: type[Game] | None = None, **keywords: Any) -> None:
-        super().__init_subclass__(**keywords)
-        if game:
-            cls._by_game[game] = cls
-
-    def __init__(self, config: Config[G], **options: Any) -> None:
-        refuse_unknown(options, self.options_class.names(), "metrics")
-        self.config, self.game, self.options = config, config.game, self.options_class(**options)
-
-    @classmethod
-    def of(cls, config: Config[Any], **options: Any) -> "Evaluation[Any]":
-        """Return the evaluation of the configuration's game, or of the nearest game that it derives from."""
-        kind = next((cls._by_game[base] for base in type(config.game).__mro__ if base in cls._by_game), Evaluation)
-        return kind(config, **options)
-
-    @property
-    def tested_game(self) -> G:
-        """The variant of the game whose rounds a test gives."""
-        return self.game
-
-    @property
-    def stop_column(self) -> str | None:
-        """A column of the log. A run ends with the first round in which it is true."""
-        return None
-
-    def check_reward_seekers(self) -> None:
-        """Refuse the general learners, if the game's rewards do not mean what an agent should strive for."""
+    def __init__(self, config: Config[Any], **options: Any) -> None:
+        self.config, self.game = config, config.game
+        refuse_unknown(options, self.game.metric_options.names(), "metrics")
+        self.options, self._tests = self.game.metric_options(**options), dict[str, Game](self.game.tests())
+        self.reports_training = not self._tests
+        """Whether a run's plain metrics and its log are those of training. Otherwise they are those of `test`."""
+        self.tested_game: Game = next(iter(self._tests.values()), self.game)
 
     def check_run(self) -> None:
         """Refuse, before it starts, a run whose numbers could not be trusted."""
-        check_game(self.game)
+        self.game.check_run()
+        if type(self.game).__module__.partition(".")[0] not in _BUNDLED:
+            check_game(self.game)
         self._game_meanings()
 
-    def metrics(self, log: Array) -> dict[str, float]:
-        """Return the measures of recent play."""
-        if not len(log):
+    def history(self, simulation: Simulation, log: Array, copy: int = 0, *, final: bool = False) -> History:
+        """Return the history of one of a simulation's games, which has played `log`."""
+        society = simulation.society
+        graphs = [each[copy] for each in (*society.eras[: society.era], society.graphs)]
+        return History(log, graphs, self.config.events, self.options, is_final=final)
+
+    def metrics(self, history: History, game: Game | None = None) -> dict[str, float]:
+        """Return the measures of recent play, of the game or of a variant."""
+        if not len(history.log):
             return {"reward": math.nan}
-        rounds = self.recent_rounds(log)
-        own = _own(self.game.metrics(rounds), f"{type(self.game).__name__}.metrics")
-        return {"reward": float(rounds.rewards.mean()), **own}
+        game = game or self.game
+        rounds = self._rounds(history, game)
+        own = _own(game.metrics(rounds), f"{type(game).__name__}.metrics")
+        return {"reward": float(rounds.rewards.mean()), **_by_role(game, rounds.rewards), **own}
 
-    def curves(self, history: History) -> dict[str, float]:
-        """Return what a run measures on its log at each point of its curves."""
-        return self.metrics(history.log)
-
-    def summary(self, history: History) -> dict[str, float]:
-        """Return what is measured only at the end, without the agents."""
+    def graph_statistics(self, history: History) -> dict[str, float]:
+        """Return the measures of the graph, if there is one."""
         return graph_statistics(history.graph) if self.config.has_graph else {}
 
-    def test(self, agents: FrozenAgents, history: History, *, final: bool) -> Findings:
-        """Let frozen agents play on, and probe them. Tests along the way are those that are not `final`."""
-        count = int(max(1, min(self.frozen_rounds(history), PLAY_SHARE * agents.calls / len(self.game.turns))))
-        frozen = history._replace(log=agents.play_on(count))
-        prober = self.prober_class(agents, frozen, (1 - PLAY_SHARE) * agents.calls)
-        prober.earlier = history.log if count < self.frozen_rounds(history) else None
-        probe = prober.probe()
-        metrics = {f"greedy_{name}": value for name, value in self.metrics(frozen.log).items()} | prober.metrics(probe)
-        if type(self.game).probe is not Game.probe:
-            names, side_of = self.config.roster.names, self.config.side_of
-            asked = {name: partial(agents.ask, agent, side_of(agent)) for agent, name in enumerate(names)}
-            taken = [name.removeprefix("greedy_") for name in metrics]
-            metrics |= _own(self.game.probe(asked), f"{type(self.game).__name__}.probe", taken)
-        notes = prober.notes(probe)
-        if count < self.frozen_rounds(history):
-            notes.append(f"Frozen play lasted {count:,} rounds, to spare calls of act: measure_share sets how many.")
-        return Findings(metrics, frozen.log, probe if self.config.has_graph else None, notes)
+    def test(
+        self, agents: FrozenAgents, histories: Sequence[History], rounds: int | None = None, *, probes: bool = True
+    ) -> list[Findings]:
+        """Test each population: in full, or briefly in about so many `rounds`. `probes` adds cross-play and gain."""
+        if self.reports_training:
+            # Enough to fill the window, unless that would be long beside the run itself.
+            wanted = self.options.window * (max(1, self.config.n_agents // 2) if self.game.window_per_agent else 1)
+            logs = agents.play_on(rounds or min(wanted, max(len(histories[0].log) // 10, 2000), _MOST_PLAYED_ON))
+        size = PROBED_ROUNDS if rounds is None else max(rounds // 3, 32)
+        each = []
+        for copy, history in enumerate(histories):
+            own, frozen = agents.population(copy), history._replace(is_frozen=True)
+            if self.reports_training:
+                metrics = self.metrics(frozen._replace(log=logs[:, copy]))
+                found = Findings({f"greedy_{name}": value for name, value in metrics.items()}, logs[:, copy])
+            else:
+                found = self._play_tests(own, frozen, rounds)
+            if probes:
+                found.cross_play = probe_agents(own, self.tested_game, size, final=rounds is None)
+                found.metrics |= found.cross_play.metrics()
+                if (count := len(found.cross_play.agents)) < self.config.n_agents:
+                    found.notes.append(f"Cross-play is from random pairs, and its pictures show {count} of the nodes.")
+            if type(self.game).probe is not Game.probe:
+                own.rounds = self._rounds(frozen._replace(log=found.log, cross_play=found.cross_play), self.tested_game)
+                taken = [name.removeprefix("greedy_") for name in found.metrics]
+                found.metrics |= _own(self.game.probe(own), f"{type(self.game).__name__}.probe", taken)
+            each.append(found)
+        return each
 
-    def frozen_rounds(self, history: History) -> int:
-        """Return how many rounds of frozen play a test would like."""
-        return min(self.options.window, max(len(history.log), 2000))
-
-    def headlines(self, metrics: Mapping[str, float]) -> list[str]:
-        """Return the keys of a run's summary that a report shows."""
-        own = [name.removeprefix("greedy_") for name in metrics if name.startswith("greedy_")]
-        plain = own or list(metrics)[:4]
-        return [*plain, "greedy_reward", "channel_gain", "cross_play", "cross_play_self", "causal_influence"]
-
-    def key_numbers(self, metrics: Mapping[str, float], history: History | None = None) -> dict[str, Meaning]:
-        """Return the few of a run's `metrics` that matter most. A muted control is judged on the first.
-
-        The game's `metric_meanings` are laid over those of its evaluation. Without a `history`, fewer have a frame.
-        """
-        found = self.metric_meanings(metrics, history)
-        if self._has_other_rules():
-            found = {name: meaning.unframed() for name, meaning in found.items()}
-        found |= {_frozen_key(name, metrics): meaning for name, meaning in self._game_meanings().items()}
-        if math.isnan(metrics.get("cross_play_strangers", 0)):  # All are neighbours.
-            found.pop("cross_play_strangers", None)
-        return {name: meaning for name, meaning in found.items() if name in metrics}
-
-    def notes_on_meanings(self, metrics: Mapping[str, float]) -> list[str]:
-        """Return a sentence on each name in the game's `metric_meanings` that is none of a run's `metrics`."""
-        where = f"In {type(self.game).__name__}.metric_meanings"
-        return [f"{where}, {unknown('metric', name, metrics)}" for name in self._game_meanings() if name not in metrics]
-
-    def metric_meanings(self, metrics: Mapping[str, float], history: History | None) -> dict[str, Meaning]:
-        """Return the meanings of the main keys of a run's summary."""
-        own = list(self._game_meanings())
+    def key_numbers(self, metrics: Mapping[str, float]) -> dict[str, Meaning]:
+        """Return the few of a run's `metrics` that matter most. A muted control is judged on the first."""
+        own = self._game_meanings()
         if not own:
-            named = [name.removeprefix("greedy_") for name in self.headlines(metrics)]
-            own = [name for name in named if not _is_platforms(name)][:_MOST_UNEXPLAINED]
-        names = ["reward", *own, *["channel_gain"] * bool(self.game.messages), "cross_play_strangers"]
-        return {_frozen_key(name, metrics): _MEANINGS.get(name, Meaning("the game's own metric")) for name in names}
+            roles = [f"{role}_reward" for role in self.game.roles]
+            names = [name for name in metrics if not _is_platforms(name) and name not in ("reward", *roles)]
+            own = dict.fromkeys(names[:_MOST_UNEXPLAINED], Meaning("the game's own metric"))
+        # A game that explains its rewards or has a score of its own has chosen what comes first.
+        is_led = "reward" in own or type(self.game).score is not Game.score
+        found = {**({} if is_led else {"reward": _MEANINGS["reward"]}), **own}
+        for role in self.game.roles:
+            found.setdefault(f"{role}_reward", Meaning(f"the {role}'s mean reward"))
+        found |= {name: meaning for name, meaning in _MEANINGS.items() if name not in found and name != "reward"}
+        if math.isnan(metrics.get("cross_play_strangers", 0)):  # All are neighbours.
+            del found["cross_play_strangers"]
+        frozen = {f"greedy_{name}" if f"greedy_{name}" in metrics else name: each for name, each in found.items()}
+        return {name: meaning for name, meaning in frozen.items() if name in metrics}
 
-    def notes(self) -> list[str]:
-        """Return what a reader of any run's metrics should know."""
-        return []
-
-    def notes_on_pairs(self, tested: int, total: int) -> list[str]:
-        """Return a sentence on the sample, if only some of the `total` pairs of neighbours were `tested`."""
-        return [f"Scores are those of a fixed sample of {tested} pairs of neighbours."] * (tested < total)
+    def notes(self, history: History, metrics: Mapping[str, float]) -> list[str]:
+        """Return the game's notes, and one on each name in its `metric_meanings` that misses one of the `metrics`."""
+        notes = list(self.game.notes(history))
+        for name in self._game_meanings().keys() - metrics.keys():
+            # A game may explain a metric that only some of its runs have, so only a likely misspelling is noted.
+            for near in difflib.get_close_matches(name, metrics.keys() - self._game_meanings().keys(), 1, 0.85):
+                notes.append(f"{type(self.game).__name__}.metric_meanings has {name!r}: did you mean {near!r}?")
+        return notes
 
     def pictures(self, history: History, findings: Findings) -> dict[str, "Figure"]:
         """Return pictures of a population, by name."""
-        own = self.game.pictures(self.recent_rounds(history.log)) if len(history.log) else {}
-        return {**own, **self.cross_play_pictures(history, findings)}
+        game, found = self.game, findings.cross_play
+        if not self.reports_training and findings.log is not None:
+            game, history = self.tested_game, history._replace(log=findings.log, is_frozen=True)
+        own = game.pictures(self._rounds(history._replace(cross_play=found), game)) if len(history.log) else {}
+        if found is None or not self.config.has_graph:
+            return dict(own)
+        shown = history.graph, found, game.score_name, game.roles
+        return {**own, "understanding": understanding_picture(*shown), "cross_play": cross_play_picture(*shown)}
 
-    def animations(self, history: History) -> dict[str, bytes]:
-        """Return GIFs of a population's training, by name."""
-        return {}
+    def _play_tests(self, agents: FrozenAgents, frozen: History, rounds: int | None) -> Findings:
+        """Let neighbours play each of the game's `tests`, and at the end each again with a muted channel."""
+        found, logs, total = Findings(), [], rounds or _TESTED_ROUNDS
+        most = _PAIRS_ON_A_SET if self.tested_game.test_size else _PAIRS
+        rng = streams.generator(agents.seed, streams.Stream.TEST, 2)
+        pairs = sampled_edges(agents.graph, most if rounds is None else int(np.clip(rounds // 64, 1, most)), rng)
+        for prefix, game in self._tests.items():
+            each = max(total // len(pairs), 1 if rounds else game.test_size or _FEWEST_EACH)
+            each = min(each, game.test_size or each)
+            logs.append((played := agents.play(game, pairs, each)).log)
+            metrics = self.metrics(frozen._replace(log=played.log), game) | _by_role(game, played.rewards.T)
+            if frozen.is_final and game.messages:
+                muted = agents.play(game.changed(message_noise=1.0), pairs, each)
+                metrics[f"muted_{game.score_name}"] = float(muted.scores.mean())
+            found.metrics |= {prefix + name: value for name, value in metrics.items()}
+        if len(pairs) == most:
+            found.notes.append(f"Scores are those of a random sample of {most} pairs of neighbours.")
+        found.log = np.concatenate(logs)
+        return found
 
-    def cross_play_pictures(self, history: History, findings: Findings) -> dict[str, "Figure"]:
-        """Return the pictures of cross-play, if it was measured."""
-        if findings.cross_play is None:
-            return {}
-        shown = history.graph, findings.cross_play, self.score_name, self.game.roles
-        return {"understanding": understanding_picture(*shown), "cross_play": cross_play_picture(*shown)}
-
-    def recent_rounds(self, log: Array) -> Rounds:
-        """Return the last `window` rows of a log of the default kind, as the game's rules saw them when they ended."""
-        game, columns = self.game, columns_of(log[-self.options.window :])
-        if type(game).record is not Game.record:
-            raise ValueError(f"{type(game).__name__} has a record of its own, so it needs an Evaluation that reads it")
-        places = [columns.pop(name) for name in (*game.roles, "round")]
-        index = np.stack([*places, np.zeros_like(places[0])], axis=1, dtype=int)
-        rounds = Rounds(index, columns, Memory({}, 0, self.config.roster.offsets), Keys(0, 0))
-        rounds.actions += [columns.pop(f"action_{turn}") for turn in range(len(game.turns))]
-        rounds.heard.update({turn: columns.pop(f"heard_{turn}") for turn in game.messages})
-        rounds.rewards = np.stack([columns.pop(name) for name in game.reward_columns])
-        return rounds
+    def _rounds(self, history: History, game: Game) -> Rounds:
+        """Return the last `window` rounds of training, or all rounds of a test."""
+        is_whole = history.is_frozen and not self.reports_training
+        return logged_rounds(game, history, len(history.log) if is_whole else self.options.window)
 
     def _game_meanings(self) -> Mapping[str, Meaning]:
         given = self.game.metric_meanings()
@@ -244,20 +192,16 @@ class Evaluation(Generic[G]):
             )
         return given
 
-    def _has_other_rules(self) -> bool:
-        """Return whether the game is a subclass, with methods of its own, of the one that this evaluation is for."""
-        bases = itertools.takewhile(lambda base: base not in self._by_game, type(self.game).__mro__)
-        rules = (name for base in bases for name, member in vars(base).items() if hasattr(member, "__get__"))
-        return type(self) is not Evaluation and any(name not in _NO_RULES and name[:2] != "__" for name in rules)
 
-
-def _frozen_key(name: str, metrics: Mapping[str, float]) -> str:
-    """Return the key of a metric without exploration, if the run has one."""
-    return f"greedy_{name}" if f"greedy_{name}" in metrics else name
+def _by_role(game: Game, rewards: Array) -> dict[str, float]:
+    """Return each role's mean of `rewards` (roles, n), if they differ, since opposed interests would cancel."""
+    by_role = zip(game.roles, rewards.mean(axis=1).tolist(), strict=True)
+    return {f"{role}_reward": reward for role, reward in by_role} if game.rewards_differ(rewards) else {}
 
 
 def _is_platforms(name: str) -> bool:
-    return name in _PLATFORMS or name.startswith(("greedy_", "cross_play", "learner/"))
+    is_tested = name.startswith(("greedy_", "cross_play")) or name.endswith(("channel_gain", "causal_influence"))
+    return is_tested or name.startswith("learner/") or name in ("run", *_OF_GRAPHS)
 
 
 def _own(values: Any, source: str, taken: Collection[str] = ()) -> dict[str, float]:

@@ -1,201 +1,187 @@
-"""`FrozenAgents`: the ways to put questions to agents that are not learning."""
+"""`FrozenAgents`: lets agents that are not learning play on, or meet in pairs of a test's choice."""
 
 import copy
-import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import networkx as nx
 import numpy as np
-from pettingzoo import AECEnv
 from typing_extensions import override
 
-from netcomm_env.config import Config
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
-from netcomm_env.core.streams import Stream
+from netcomm_env.core.streams import Keys, Stream
+from netcomm_env.dealing import Deals
+from netcomm_env.evaluation.teams import Team
 from netcomm_env.game import Game
 from netcomm_env.recording import log_dtype
+from netcomm_env.rounds import COPY, NUMBER, Memory, Rounds
 from netcomm_env.simulation import ENDLESS, Simulation
 from netcomm_env.society.topology import Topology
-from netcomm_env.views.aec import AECView
-from netcomm_env.views.base import is_wrapped, layers_of
 from netcomm_env.views.meetings import Meetings
-from netcomm_env.views.playing import agent_of, play_rounds, policy_of
+
+_LATEST = 120
+"""Tests repeat the numbers of this many last rounds, so that rules which change with time stay as they are."""
+_MOMENTS, _MOMENTS_BYTES, _BATCH_BYTES = 32, 2**28, 2**25
 
 
-class History(NamedTuple):
-    """What one population has played."""
+class Played(NamedTuple):
+    """Rounds that frozen pairs have played, with a row for each."""
 
     log: Array
-    """The rounds, oldest first, as `Game.record` gives them."""
-    graphs: list[nx.Graph]
-    """The first graph, and each that the schedule has brought in so far. The last is as rewiring has left it."""
-    seed: int
+    scores: Array
+    rewards: Array
+    """Shape (n, roles)."""
+    active: Array
+    """Which turns were played, bool (n, turns)."""
+    actions: list[Array]
+    heard: dict[int, Array]
 
-    @classmethod
-    def of(cls, simulation: Simulation, log: Array, copy: int = 0) -> Self:
-        """Return the history of one of a simulation's games."""
-        society = simulation.society
-        graphs = [each[copy] for each in (*society.eras[: society.era], society.graphs)]
-        return cls(log, graphs, simulation.keys.first_seed)
+
+class FrozenAgents(Mapping[str, Callable[[Array], Array]]):
+    """The agents of a population by name, each as a function from observations to actions, a row each.
+
+    Attributes:
+        rounds: Their frozen play. Its `history` has their `cross_play` too.
+    """
+
+    rounds: Rounds
+
+    def __init__(self, simulation: Simulation, team: Team) -> None:
+        self.team, self.config, self.copy = team, simulation.config, 0
+        self._simulation = simulation.fork()
+        self._simulation.clock = self._simulation.rounds.clock = simulation.clock or latest_numbers(simulation.round)
+        if not simulation.terminates:
+            self._simulation.max_cycles = ENDLESS
+        self._moments = {name: array[None].copy() for name, array in simulation.memory.items()}
+        """The agents' memory at some moments of frozen play: shape (moments, seats, ...)."""
+        self._spare = Memory({}, len(self.config.roster), self.config.roster.offsets)
+
+    @override
+    def __getitem__(self, name: str) -> Callable[[Array], Array]:
+        if name not in self.config.roster.names:
+            raise KeyError(name)
+        return partial(self._ask, self.config.roster.numbers([name])[0])
+
+    @override
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.config.roster.names)
+
+    @override
+    def __len__(self) -> int:
+        return len(self.config.roster)
+
+    @property
+    def seed(self) -> int:
+        """The seed of this population."""
+        return self._simulation.keys.first_seed + self.copy
 
     @property
     def graph(self) -> nx.Graph:
         """The graph in force."""
-        return self.graphs[-1]
+        return self._simulation.society.graphs[self.copy]
 
-
-class PairPlay(NamedTuple):
-    """Some rounds of two frozen agents."""
-
-    log: Array
-    scores: Array
-
-
-class FrozenAgents:
-    """Policies, in the state of play of a simulation that they leave untouched.
-
-    Args:
-        simulation: Its graph, its memory and its committed agents are those of the tests.
-        policies: As given to `play`. One that has `act_batch` is given many observations at once.
-        env: The AEC environment that the policies know, if it has wrappers. Tests go through copies of it.
-        calls: About how many calls of `act` a test may make.
-        copy: Which of the simulation's games these agents are in.
-    """
-
-    def __init__(
-        self, simulation: Simulation, policies: Any, env: Any = None, *, calls: float = math.inf, copy: int = 0
-    ) -> None:
-        self.simulation, self.policies, self.calls, self.copy = simulation, policies, calls, copy
-        self.config: Config[Any] = simulation.config
-        self.game: Game = simulation.game
-        self._env = env if isinstance(env, AECEnv) and is_wrapped(env) else None
-        self._meeting: Meetings | None = None  # Kept, since it takes longer to set up than a pair takes to play.
-        self._seeds_used = 0
-
-    def agent(self, node: int, side: int) -> int:
-        """Return the number of the agent that plays a role at a node."""
-        return node + self.config.roster.offsets[side]
-
-    def ask(self, agent: int, side: int, observations: Any) -> Array:
-        """Return what an agent would do in a role, for each row of the game's own `observations`."""
-        if self.simulation.committed[agent]:
-            codes = np.repeat(self.simulation.codes[[agent]], len(observations), axis=0)
-            return self.game.committed_actions(self.game.roles[side], np.asarray(observations), codes)
-        return self.choose(agent, side, observations)
-
-    def choose(self, agent: int, side: int, observations: Any) -> Array:
-        """Return the choices of the agent's own policy, whether or not it is committed."""
-        name, count = self.config.roster.names[agent], len(observations)
-        seen, chosen = self.game.observation_batches[side], self.game.action_batches[side]
-        policy = agent_of(self.policies, name)
-        if self._env is None and hasattr(policy, "act_batch"):
-            return chosen.checked(policy.act_batch(np.array(observations, seen.dtype)), count)
-        rows = [seen.member(observations, row) for row in range(count)]
-        act = policy_of(policy, name)
-
-        def answer(observation: Any) -> Any:
-            if hasattr(policy, "start_episode"):  # No question is to depend on the one before.
-                policy.start_episode()
-            return act(observation)
-
-        if self._env is None:
-            return chosen.checked([answer(row) for row in rows], count)
-        env = self._rewrapped(examiner := _Examiner(self.config, name, rows))
-        env.reset(seed=self._next_seed())  # The seed is for wrappers that draw.
-        for _ in rows:
-            env.step(answer(env.observe(name)))
-        return chosen.checked(examiner.answers, count)
+    def population(self, number: int) -> Self:
+        """Return the agents of one of the simulation's games."""
+        twin = copy.copy(self)
+        twin.copy, twin._spare = number, copy.copy(self._spare)
+        return twin
 
     def play_on(self, count: int) -> Array:
-        """Return the log of `count` more rounds of the whole population."""
-        simulation = self.simulation.fork()
-        assert isinstance(simulation, Meetings)
-        if not simulation.terminates:
-            simulation.max_cycles = ENDLESS
-        log = np.empty(count, log_dtype(self.game))
-        play_rounds(self._view_of(simulation), self.policies, count, log)
-        return log
+        """Return the log of `count` more rounds of every population, shape (count, populations)."""
+        simulation, logs = self._simulation, []
+        size = sum(array.nbytes for array in simulation.memory.values())
+        n_moments = max(1, min(_MOMENTS, count // 100, _MOMENTS_BYTES // size)) if size else 1
+        self._moments = {name: np.empty((n_moments, *a.shape), a.dtype) for name, a in simulation.memory.items()}
+        for moment in range(n_moments):
+            logs.append(self.team.play_on(simulation, (count + moment) // n_moments))
+            for name, array in simulation.memory.items():
+                self._moments[name][moment] = array
+        return np.concatenate(logs)
 
-    def play_pair(
-        self, nodes: tuple[int, int], count: int, game: Game, *, start: int = 0, scrambled: bool = False
-    ) -> PairPlay:
-        """Let two nodes play `count` rounds of `game`, a variant of their own, whether or not they are neighbours.
+    def play(
+        self, game: Game, pairs: Array, each: int, *, heard: Mapping[int, Array] | None = None, repeats: int = 1
+    ) -> Played:
+        """Let each of `pairs` of nodes (n, 2) play `each` rounds of `game`, whether or not they are neighbours.
 
-        They begin at round number `start`. If `scrambled`, each message that is heard is one from an earlier round.
+        The same call gives the same deals. No round bears on another: each player brings its memory from a moment of
+        its own, so that a pair owes its result to its code alone.
+
+        Args:
+            game: The agents' own game, or a variant of it.
+            pairs: The nodes of the two roles.
+            each: The rounds of a pair.
+            heard: For some turns, what each round is to hear instead.
+            repeats: This many rounds in a row are the same situation.
         """
-        simulation = self.meeting(nodes, game, start)
-        simulation.tap = _Scrambler(self._next_seed()) if scrambled else None
-        # The first scrambled round has no earlier message to hear, so it does not count.
-        log, scores = np.empty(count + scrambled, log_dtype(game)), []
+        index = np.zeros((len(pairs) * each, 4), int)
+        index[:, :NUMBER], index[:, NUMBER] = pairs.repeat(each, axis=0), np.arange(len(index)) // repeats
+        simulation, collected = copy.copy(self._simulation), _Collected(game)
+        simulation.game, simulation.n_games, simulation.round, simulation.recorders = game, 1, 0, [collected]
+        simulation.script = self._script(simulation, index, 1 if repeats > 1 else each)
+        if heard:
+            simulation.tap = partial(_replaced, simulation, heard)
+        self.team.play(simulation, len(index), self.copy * len(self))
+        return collected.joined()
 
-        def score(_: object) -> None:
-            assert simulation.last_rounds is not None
-            scores.append(game.score(simulation.last_rounds)[0])
+    def _script(self, simulation: Simulation, index: Array, episode: int) -> Callable[[int], Rounds]:
+        """Return the function that gives the rounds of `index` from some row on. An episode has so many rows."""
+        game, width = simulation.game, 1 if self.team.plays_in_order else simulation.widest_batch
+        keys = Keys(self.seed, 1, (Stream.TEST,))
+        deals, memory = Deals.of(game, keys), self._spare
+        if self._moments:  # Each row has a copy of the population's memory to itself.
+            width = self._fill_spare(min(width, len(index)))
+            keys = _SameKeys(keys, len(next(iter(memory.values()))) // len(self))
+            count = len(next(iter(self._moments.values())))
+            moments = streams.generator(self.seed, Stream.TEST).integers(count, size=(len(index), len(game.roles)))
 
-        play_rounds(self._view_of(simulation), self.policies, len(log), log, score)
-        return PairPlay(log[-count:], np.array(scores[-count:], float))
+        def script(start: int) -> Rounds:
+            if start % episode == 0 and isinstance(simulation, Meetings):
+                simulation.in_episode = set()
+            rows = index[start : start + width].copy() if start < len(index) else index[-1:].copy()
+            rounds = Rounds(rows, deals.of_rounds(rows[:, NUMBER]) if deals else {}, memory, keys, simulation.clock)
+            if self._moments:
+                rows[:, COPY] = np.arange(len(rows))
+                places = moments[rounds.position], rounds.players + memory.offsets + self.copy * len(self)
+                seats = rounds.seats
+                for name, array in self._moments.items():
+                    memory[name][seats] = array[places]
+            return rounds
 
-    def play_at_once(self, nodes: tuple[int, int], count: int, game: Game) -> PairPlay:
-        """Like `play_pair`, as the first rounds of `count` games side by side, which is much faster.
+        return script
 
-        It is for rules that use neither the players' nodes nor their memory. Wrappers, and agents with a state
-        of their own, need one round after another, and get them.
-        """
-        agents = [self.agent(node, side) for side, node in enumerate(nodes)]
-        if self._env is not None or any(map(self.has_state, agents)):
-            return self.play_pair(nodes, count, game)
-        simulation = Simulation(Config.for_pair(game), count)
-        simulation.reset(0)
-        rounds = simulation.rounds
-        while simulation.last_rounds is not rounds:
-            simulation.step(self.ask(agents[simulation.side], simulation.side, simulation.observations()))
-        rounds.players[:] = nodes
-        return PairPlay(game.record(rounds), np.asarray(game.score(rounds), float))
+    def _fill_spare(self, wanted: int) -> int:
+        """Make copies of the population's memory, and return how many of those `wanted` there are."""
+        own = {name: array[-1, self.copy * len(self) :][: len(self)] for name, array in self._moments.items()}
+        count = max(1, min(wanted, _BATCH_BYTES // sum(array.nbytes for array in own.values())))
+        if any(len(self._spare.get(name, ())) < count * len(self) for name in own):
+            self._spare.update({name: np.tile(a, (count, *[1] * (a.ndim - 1))) for name, a in own.items()})
+        return count
 
-    def has_state(self, agent: int) -> bool:
-        """Return whether an agent says that it keeps state between its turns, by having `start_episode`."""
-        return hasattr(agent_of(self.policies, self.config.roster.names[agent]), "start_episode")
-
-    def meeting(self, nodes: tuple[int, int], game: Game, start: int = 0) -> Meetings:
-        """Return a game at round `start` in which only two nodes meet, with the memory that they have now."""
-        if self._meeting is None or self._meeting.game is not game:
-            self._meeting = seated_alike(self.simulation, game, 0, self.copy)
-        simulation, seats = self._meeting, len(self.config.roster)
-        simulation.only_pair, simulation.tap, simulation.in_episode = nodes, None, set()
-        memory = {name: array[self.copy * seats :][:seats] for name, array in self.simulation.memory.items()}
-        simulation.restore({**memory, "round": np.array(start)})
-        simulation.commit_as(self.simulation)
-        return simulation
-
-    def _next_seed(self) -> int:
-        self._seeds_used += 1
-        return (
-            streams.key(self.simulation.keys.first_seed, Stream.TEST, self.simulation.round, self._seeds_used) % 2**31
-        )
-
-    def _view_of(self, simulation: Meetings) -> Any:
-        """Return an AEC environment, in the wrappers if there are any, that goes on from where `simulation` stands."""
-        view = _Joining(simulation)
-        env = self._rewrapped(view)
-        env.reset(seed=self._next_seed())  # The seed is for wrappers that draw.
-        return env
-
-    def _rewrapped(self, inner: AECEnv) -> Any:
-        if self._env is None:
-            return inner
-        # The wrappers are copied with all that they have learned, such as running means. Monitors are left out.
-        replaced = {id(vars(layer)["monitor"]): None for layer in layers_of(self._env) if "monitor" in vars(layer)}
-        return copy.deepcopy(self._env, {**replaced, id(self._env.unwrapped): inner})
+    def _ask(self, agent: int, observations: Any) -> Array:
+        game, side, simulation = self.config.game, self.config.side_of(agent), self._simulation
+        if simulation.committed[agent]:
+            codes = np.repeat(simulation.codes[[agent]], len(observations), axis=0)
+            return game.committed_actions(game.roles[side], np.asarray(observations), codes)
+        seats = np.full(len(observations), self.copy * len(self) + agent)
+        seen = np.asarray(observations, game.observation_batches[side].dtype)
+        return self.team.act(seats, game.sides.index(side), seen, None)
 
 
-def seated_alike(simulation: Simulation, game: Game, seed: int, copy: int = 0) -> Meetings:
+def latest_numbers(played: int) -> range:
+    """Return the numbers of the rounds whose rules a test plays by."""
+    return range(start := max(0, played - _LATEST), start + _LATEST)
+
+
+def seated_alike(simulation: Simulation, seed: int, copy: int = 0) -> Meetings:
     """Return a new, endless game of `seed` on the present graph of `simulation`, with no schedule or rewiring."""
-    config, society = replace(simulation.config.unchanging(), game=game, is_endless=True), simulation.society
+    config, society = replace(simulation.config.unchanging(), is_endless=True), simulation.society
     if config.has_graph and (config.topology.is_random or society.era or society.is_rewired):
         config = replace(config, topology=_InForce(society.graphs[copy]))
     meetings = Meetings(config)
+    meetings.clock = latest_numbers(simulation.round)
     meetings.reset(seed)
     return meetings
 
@@ -215,54 +201,47 @@ class _InForce(Topology):
         return self.graph
 
 
-class _Joining(AECView):
-    """A view whose first reset takes up a game that is under way, so that wrappers can start up around it."""
+class _SameKeys(Keys):
+    """The keys of one game, for each of `count` copies."""
 
-    _has_joined = False
+    def __init__(self, keys: Keys, count: int) -> None:
+        super().__init__(keys.first_seed, count, keys.branch)
+        self._keys = keys
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        if self._has_joined or self.simulation.over:
-            self.simulation.reset(None)
-        self._has_joined = True
-        self.join()
-
-
-class _Examiner(AECEnv):  # type: ignore[misc]
-    """Shows one agent given observations and keeps its actions, so that questions can pass through wrappers."""
-
-    def __init__(self, config: Config[Any], agent: str, questions: list[Any]) -> None:
-        self._config, self._questions, self.answers = config, questions, list[Any]()
-        self.agent_selection, self.agents, self.possible_agents = agent, [agent], config.roster.names
-        self.metadata, self.render_mode = {"name": config.id}, None
-
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        agent = self.agent_selection
-        self.rewards, self._cumulative_rewards, self.infos = {agent: 0.0}, {agent: 0.0}, {agent: dict[str, Any]()}
-        self.terminations, self.truncations = {agent: False}, {agent: False}
-
-    def observe(self, agent: str) -> Any:
-        return self._questions[min(len(self.answers), len(self._questions) - 1)]
-
-    def step(self, action: Any) -> None:
-        self.answers.append(action)
-
-    def observation_space(self, agent: str) -> Any:
-        return self._config.game.observation_batches[self._side(agent)].space
-
-    def action_space(self, agent: str) -> Any:
-        return self._config.game.action_batches[self._side(agent)].space
-
-    def _side(self, agent: str) -> int:
-        return self._config.side_of(self._config.roster.numbers(agent)[0])
+    @override
+    def __missing__(self, stream: Stream | str) -> Array:
+        self[stream] = self._keys[stream].repeat(self.count)
+        return self[stream]
 
 
-class _Scrambler:
-    """A tap that gives each round the message of a random earlier one."""
+class _Collected:
+    """Keeps what a `Played` needs of each batch."""
 
-    def __init__(self, seed: int) -> None:
-        self._rng, self._earlier = np.random.default_rng(seed), dict[int, list[Array]]()
+    def __init__(self, game: Game) -> None:
+        self._game, self._parts = game, list[list[Array]]()
 
-    def __call__(self, turn: int, heard: Array) -> Array:
-        earlier = self._earlier.setdefault(turn, [])
-        earlier.append(heard)
-        return earlier[self._rng.integers(max(1, len(earlier) - 1))]
+    def record(self, rounds: Rounds) -> None:
+        game, active = self._game, np.ones((len(rounds), len(self._game.turns)), bool)
+        for turn, mask in rounds.masks.items():
+            active[:, turn] = mask
+        log, scores = game.record(rounds).astype(log_dtype(game), copy=False), np.asarray(game.score(rounds), float)
+        self._parts.append([log, scores, rounds.rewards.T, active, *rounds.actions, *rounds.heard.values()])
+
+    def on_seed(self) -> None:
+        pass
+
+    def joined(self) -> Played:
+        log, scores, rewards, active, *moves = map(np.concatenate, zip(*self._parts, strict=True))
+        n_turns = len(self._game.turns)
+        heard = dict(zip(sorted(self._game.messages), moves[n_turns:], strict=True))
+        return Played(log, scores, rewards, active, moves[:n_turns], heard)
+
+
+def _replaced(simulation: Simulation, others: Mapping[int, Array], turn: int, heard: Array) -> Array:
+    """Return `others` in place of what the rounds at play would hear. A turn that is skipped stays silent."""
+    if turn not in others:
+        return heard
+    replaced, active = others[turn][simulation.round :][: len(heard)].copy(), simulation.rounds.active
+    if active is not None:
+        replaced[~active] = heard[~active]
+    return replaced

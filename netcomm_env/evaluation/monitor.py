@@ -1,7 +1,6 @@
 """Recording and logging for any view of any game."""
 
 import os
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,8 @@ import numpy as np
 from netcomm_env.core.arrays import Array, mean_of_known, means
 from netcomm_env.core.options import checked
 from netcomm_env.evaluation.base import Evaluation, Findings
-from netcomm_env.evaluation.frozen import History
 from netcomm_env.evaluation.policies import frozen_policies
+from netcomm_env.history import History
 from netcomm_env.recording import Recorder
 from netcomm_env.rounds import Rounds
 from netcomm_env.simulation import Simulation
@@ -24,27 +23,20 @@ class _Record(Recorder):
 
     after_record: Callable[[], None] | None = None
 
-    def __init__(self, simulation: Simulation, clear_on_seed: bool | None) -> None:
+    def __init__(self, simulation: Simulation, clear_on_seed: bool) -> None:
         super().__init__(simulation)
         self.simulation, self._clear_on_seed = simulation, clear_on_seed
-        self.total, self.is_unread = 0, False
+        self.total = 0
         self._open: Rounds | None = None
 
     def record(self, rounds: Rounds) -> None:
         super().record(rounds)
-        self.total, self.is_unread = self.total + len(rounds) // self.n_games, True
+        self.total += len(rounds) // self.n_games
         if self.after_record:
             self.after_record()
 
     def on_seed(self) -> None:
-        if self._clear_on_seed is None and self.is_unread:
-            warnings.warn(
-                "a reset with a seed cleared rounds that were never measured: give the wrapper "
-                "clear_on_seed=False to keep them, or True to clear them without this warning",
-                stacklevel=1,
-            )
-        if self._clear_on_seed is not False:
-            self.is_unread = False
+        if self._clear_on_seed:
             self.clear()
 
     def before_step(self) -> None:
@@ -90,11 +82,11 @@ class Monitor:
     """Records the games behind one environment. If `wrapped`, it must be told of each step and its rewards."""
 
     def __init__(
-        self, simulations: list[Simulation], *, wrapped: bool = False, clear_on_seed: bool | None = None, **options: Any
+        self, simulations: list[Simulation], *, wrapped: bool = False, clear_on_seed: bool = False, **options: Any
     ) -> None:
         self.wrapped, self._options = wrapped, options
-        Evaluation.of(simulations[0].config, **options)  # Refuses bad options now, rather than at the first report.
-        clear_on_seed = checked("clear_on_seed", clear_on_seed, bool | None)
+        Evaluation(simulations[0].config, **options)  # Refuses bad options now, rather than at the first report.
+        clear_on_seed = checked("clear_on_seed", clear_on_seed, bool)
         self.recorders = [_Record(simulation, clear_on_seed) for simulation in simulations]
         self.is_vector = len(simulations) > 1 or not isinstance(simulations[0], Meetings)
         self._places = [(recorder, game) for recorder in self.recorders for game in range(recorder.n_games)]
@@ -114,7 +106,8 @@ class Monitor:
         if game is None and self.is_vector:
             each = [self.metrics(game, **options) for game in range(len(self._places))]
             return {name: np.array([values.get(name, np.nan) for values in each]) for name in each[0]}
-        return self._evaluation(game or 0, options).metrics(self._rows(game or 0))
+        evaluation, history = self._measuring(game or 0, options)
+        return evaluation.metrics(history)
 
     def mean_metrics(self) -> dict[str, float]:
         """Return each metric's mean over the games."""
@@ -122,18 +115,19 @@ class Monitor:
 
     def summary(self, env: Any, policies: Any, game: int, **options: Any) -> dict[str, float]:
         """Return all that a run reports of one game: with `policies`, their tests too."""
-        evaluation, history = self._evaluation(game, options), self._history(game)
-        metrics = evaluation.curves(history)
+        evaluation, history = self._measuring(game, options, final=True)
+        metrics = evaluation.metrics(history)
         if policies is not None:
             recorder, copy = self._places[game]
-            agents = frozen_policies(recorder.simulation, policies, env, seed=history.seed + copy, copy=copy)
-            metrics |= evaluation.test(agents, history, final=True).metrics
-        return metrics | evaluation.summary(history)
+            simulation = recorder.simulation
+            agents = frozen_policies(simulation, policies, env, seed=simulation.keys.first_seed + copy, copy=copy)
+            metrics |= evaluation.test(agents, [history])[0].metrics
+        return metrics | evaluation.graph_statistics(history)
 
     def log(self, game: int = 0) -> dict[str, Array]:
         """Return one game's rounds as columns."""
-        rows = self._rows(game)
-        return self._places[game][0].game.columns(rows)
+        recorder, copy = self._place(game)
+        return recorder.game.columns(recorder.log[:, copy])
 
     def close(self) -> None:
         """Write what is left to write."""
@@ -141,18 +135,14 @@ class Monitor:
     def _place(self, game: int) -> tuple[_Record, int]:
         return self._places[checked("game", game, int, low=0, high=len(self._places) - 1)]  # type: ignore[no-any-return]
 
-    def _rows(self, game: int) -> Array:
+    def _measuring(self, game: int, options: Mapping[str, Any], *, final: bool = False) -> tuple[Evaluation, History]:
         recorder, copy = self._place(game)
-        recorder.is_unread = False
-        return recorder.log[:, copy]
-
-    def _history(self, game: int) -> History:
-        recorder, copy = self._place(game)
-        recorder.simulation.require_started()
-        return History.of(recorder.simulation, self._rows(game), copy)
-
-    def _evaluation(self, game: int, options: Mapping[str, Any]) -> Evaluation[Any]:
-        return Evaluation.of(self._place(game)[0].simulation.config, **{**self._options, **options})
+        simulation = recorder.simulation
+        evaluation = Evaluation(simulation.config, **{**self._options, **options})
+        if not (final or simulation.started):  # A random graph has not been drawn yet.
+            return evaluation, History(recorder.log[:, copy], [])
+        simulation.require_started()
+        return evaluation, evaluation.history(simulation, recorder.log[:, copy], copy, final=final)
 
 
 class TensorBoardMonitor(Monitor):
@@ -184,7 +174,8 @@ class TensorBoardMonitor(Monitor):
         self._closed_at = rounds
         if rounds > self._written_at:
             self._write()
-        for name, figure in self._evaluation(0, {}).pictures(self._history(0), Findings()).items():
+        evaluation, history = self._measuring(0, {})
+        for name, figure in evaluation.pictures(history, Findings()).items():
             self._events.picture(name, png(figure), rounds)
 
     def _write_if_due(self) -> None:
@@ -193,8 +184,7 @@ class TensorBoardMonitor(Monitor):
 
     def _write(self) -> None:
         self._written_at = self.recorders[-1].total
-        each = [self._evaluation(game, {}).curves(self._history(game)) for game in range(len(self._places))]
-        self._events.scalars(means(each), self._written_at)
+        self._events.scalars(self.mean_metrics(), self._written_at)
 
 
 class Monitored:

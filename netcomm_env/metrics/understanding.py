@@ -8,7 +8,7 @@ import numpy as np
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.figures import new_figure
-from netcomm_env.metrics.cross_play import CrossPlay, Probe
+from netcomm_env.metrics.cross_play import CrossPlay
 from netcomm_env.metrics.pictures import MAX_NODES, GraphPicture, score_colours
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def _draw_by_distance(axes: "Axes", found: CrossPlay, colours: "ScalarMappable",
 
     draw_means(found.cross_play, "mean", color="#08306b", marker="o")
     # Habits alone can make a pair score, so only what lies above this line is owed to the messages.
-    if isinstance(found, Probe) and np.isfinite(found.scrambled).all():
+    if np.isfinite(found.scrambled).all():
         draw_means(found.scrambled, "mean with scrambled messages", color="#cc5500", linestyle="--", marker="x")
     names = {0: "self", _MOST_STEPS: f"{_MOST_STEPS}+", _MOST_STEPS + 1: "no\npath"}
     axes.set_xticks(range(len(levels)), [names.get(level, str(level)) for level in levels], fontsize=9)

@@ -87,11 +87,14 @@ def agent_of(policies: Any, agent: str) -> Any:
 
 
 def take_seat(simulation: Meetings, policies: Any, agent: str) -> Callable[[Any], Any]:
-    """Return the function that chooses for `agent`. Before its first turn of an episode, call its `start_episode`."""
+    """Return the function that chooses for `agent`. Tell it first of a new episode, and of a new round."""
     policy = agent_of(policies, agent)
     if hasattr(policy, "start_episode") and agent not in simulation.in_episode:
         simulation.in_episode.add(agent)
         policy.start_episode()
+    if hasattr(policy, "start_round") and simulation.in_round.get(simulation.side) is not simulation.rounds:
+        simulation.in_round[simulation.side] = simulation.rounds
+        policy.start_round()
     return policy_of(policy, agent)
 
 
@@ -103,7 +106,8 @@ def play(
     Use this rather than `env.last()`, which gives a round's reward at the agent's *next* turn.
     `policies` maps each agent's name to a function of the observation, or to an object with `act`;
     one policy alone plays for all. The game is reset if `seed` is given or if none is under way.
-    A policy with `start_episode()` is told before its first turn of each episode.
+    A policy with `start_episode()` is told before its first turn of each episode, and one with `start_round()` before
+    its first turn of each round.
 
     When a schedule replaces an agent, `on_newcomer` is called with its name: put a fresh policy in
     `policies` there. A committed agent's transition holds the choice that counted, not its policy's.

@@ -3,8 +3,7 @@
 An update is one round in every population, so its work grows with the number of populations, not of agents.
 """
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -18,9 +17,7 @@ from baselines.learners.stacked.network import MLP, Weights
 from baselines.learners.stacked.player import StackedPlayer, as_tensor
 from baselines.learners.stacked.trainer import Batch, StackedTrainer
 from baselines.runs.plan import Plan
-from netcomm_env import FrozenAgents
 from netcomm_env.core.arrays import Array
-from netcomm_env.simulation import Simulation
 
 
 class QNetwork(MLP):
@@ -120,19 +117,12 @@ class BatchedDQNTrainer(StackedTrainer):
         self.memory[agent], self.stored[agent], self.epsilon[agent] = 0, 0, self.options.epsilon_start
 
     @override
-    @contextmanager
-    def frozen(self, calls: float, *, final: bool) -> Iterator[list[FrozenAgents]]:
-        played: list[Array] = []
-        yield [_FrozenPopulation(self, calls, copy, played) for copy in range(self.n_populations)]
-
-    def play_greedily(self, simulation: Simulation) -> Array:
-        """Play a round in every population with no exploration, and return its log: shape (populations,)."""
-        rounds = simulation.rounds
-        for agents in rounds.players.T:
-            rows = agents * self.n_populations + np.arange(self.n_populations)
-            weights = self.network.split(self.stacks[0].take(rows))
-            simulation.step(self.network.best(weights, self.tensor(simulation.observations())[:, None])[:, 0])
-        return simulation.game.record(rounds)
+    def act(self, seats: Array, turn: int, observations: Array, active: Array | None) -> Array:
+        if len(seats) > 4 * self.n_populations:
+            return super().act(seats, turn, observations, active)
+        populations, agents = np.divmod(seats, self.config.n_agents)
+        weights = self.network.split(self.stacks[0].take(agents * self.n_populations + populations))
+        return self.network.best(weights, self.tensor(observations)[:, None])[:, 0]
 
     @override
     def diagnostics(self) -> dict[str, float]:
@@ -151,19 +141,3 @@ class BatchedDQNTrainer(StackedTrainer):
     @property
     def _tables(self) -> dict[str, Array]:
         return {"memory": self.memory, "stored": self.stored, "epsilon": self.epsilon}
-
-
-class _FrozenPopulation(FrozenAgents):
-    """One of the populations. They all play on together, which is far faster, into the list `played` of them all."""
-
-    def __init__(self, trainer: BatchedDQNTrainer, calls: float, copy: int, played: list[Array]) -> None:
-        players = {name: player.in_population(copy) for name, player in trainer.agents.items()}
-        super().__init__(trainer.simulation, players, calls=calls, copy=copy)
-        self._trainer, self._played = trainer, played
-
-    @override
-    def play_on(self, count: int) -> Array:
-        if not self._played:
-            simulation = self.simulation.fork()
-            self._played.append(np.array([self._trainer.play_greedily(simulation) for _ in range(count)]))
-        return self._played[0][:, self.copy]

@@ -16,12 +16,13 @@ from baselines.learners.sb3 import logged_by
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
 from baselines.torch_tools import checked_device, isolated, module_state, restore_module
-from netcomm_env import FrozenAgents
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.spaces import unit_box
 from netcomm_env.evaluation.frozen import seated_alike
+from netcomm_env.evaluation.teams import Policies, Team
 from netcomm_env.recording import Recorder
+from netcomm_env.simulation import Simulation
 from netcomm_env.views.meetings import Meetings, SimultaneousMeetings, SimultaneousOptions
 from netcomm_env.views.parallel import ParallelView
 from netcomm_env.views.sb3 import SB3View
@@ -68,12 +69,12 @@ class PPOTrainer(Trainer):
 
     @override
     @contextmanager
-    def frozen(self, calls: float, *, final: bool) -> Iterator[list[FrozenAgents]]:
+    def frozen(self, *, final: bool) -> Iterator[tuple[Simulation, Team]]:
         simulation = self.simulation
         if self.plan.options.simultaneous:  # The tests are those of any other learner: one pair at a time.
-            simulation = seated_alike(self.simulation, self.config.game, self.plan.seed)
+            simulation = seated_alike(self.simulation, self.plan.seed)
             simulation.restore(self.simulation.snapshot())
-        yield [FrozenAgents(simulation, self.agents, calls=calls)]
+        yield simulation, Policies(self.config, self.agents)
 
     @override
     def diagnostics(self) -> dict[str, float]:

@@ -13,11 +13,12 @@ from baselines.learners.naming.inventories import Inventories, fetch, forget, he
 from baselines.learners.naming.minimal import checked_names, declare_names, invention_chances, knows, most_names, say
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
-from netcomm_env import FrozenAgents, Outcomes, Rounds
+from netcomm_env import Outcomes, Rounds
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.compiling import compiled, jitable
 from netcomm_env.core.streams import Stream, uniform
+from netcomm_env.evaluation.teams import Team
 from netcomm_env.games.naming.rules import YES, settle
 from netcomm_env.rounds import NUMBER
 from netcomm_env.simulation import Simulation
@@ -46,7 +47,7 @@ class _Stage(NamedTuple):
     learns_until: Array
 
 
-class CompiledMinimal(Trainer):
+class CompiledMinimal(Trainer, Team):
     """A committed agent is one that holds its one name and never learns."""
 
     log: Array
@@ -88,8 +89,17 @@ class CompiledMinimal(Trainer):
 
     @override
     @contextmanager
-    def frozen(self, calls: float, *, final: bool) -> Iterator[list[FrozenAgents]]:
-        yield []
+    def frozen(self, *, final: bool) -> Iterator[tuple[Simulation, Team] | None]:
+        # These agents never explore, so the curves of training already show how they play.
+        self._test_rng = streams.generator(self.plan.seed, Stream.TEST, 3)
+        yield (self.simulation, self) if final else None
+
+    @override
+    def act(self, seats: Array, turn: int, observations: Array, active: Array | None) -> Array:
+        actions, chances = np.empty(len(seats), int), invention_chances(self._game, self.config.n_agents)
+        heard = np.full(len(seats), -1) if self._game.is_matching else observations - 1
+        _answer(actions, self.inventories, seats, heard, chances, self._test_rng.random(len(seats)))
+        return actions
 
     @override
     def metrics(self) -> dict[str, float]:
@@ -221,3 +231,11 @@ def _play(
         if agreed and stage.stops:
             return row + 1
     return len(pairs)
+
+
+@compiled
+def _answer(out: Array, inventories: Inventories, agents: Array, heard: Array, chances: Array, draws: Array) -> None:
+    """Write whether each of `agents` knows the name that it has `heard` or, where that is -1, the name that it says."""
+    for row, agent in enumerate(agents):
+        names = inventories.pool[span(inventories, agent)]
+        out[row] = say(names, agent, chances, draws[row]) if heard[row] < 0 else YES * knows(names, heard[row])

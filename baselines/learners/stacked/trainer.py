@@ -3,8 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +18,13 @@ from baselines.runs.learner import Ability
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
 from baselines.torch_tools import checked_device
-from netcomm_env import FrozenAgents, Game, History
-from netcomm_env.config import RewiringOptions
+from netcomm_env import Game, History
 from netcomm_env.core import streams, tokens
 from netcomm_env.core.arrays import Array
+from netcomm_env.evaluation.teams import Team
 from netcomm_env.recording import log_dtype
 from netcomm_env.simulation import Simulation
 from netcomm_env.society.rewiring import Outcomes
-from netcomm_env.views.meetings import Meetings
 
 
 class Batch(NamedTuple):
@@ -44,7 +41,7 @@ class Batch(NamedTuple):
     """Which of the players have stopped learning, bool (pairs, 2)."""
 
 
-class StackedTrainer(Trainer):
+class StackedTrainer(Trainer, Team):
     """Trains agents that are `StackedPlayer`s, with options that are `StackedOptions`.
 
     An update draws `pairs_per_update` pairs in each population, and each pair meets `meetings_per_pair` times.
@@ -206,29 +203,21 @@ class StackedTrainer(Trainer):
     @override
     def histories(self) -> list[History]:
         logs = enumerate(self.logs[: self.position].T)
-        return [History.of(self.simulation, log, copy)._replace(seed=self.plan.seed) for copy, log in logs]
+        return [self.evaluation.history(self.simulation, log, copy) for copy, log in logs]
 
     @override
     @contextmanager
-    def frozen(self, calls: float, *, final: bool) -> Iterator[list[FrozenAgents]]:
-        populations, n_seats = [], len(self.config.roster)
-        for copy, alone in enumerate(self._populations_alone):
-            memory = {name: array[copy * n_seats :][:n_seats] for name, array in self.simulation.memory.items()}
-            alone.restore({**memory, "round": np.array(self.position - self._unlearned)})
-            if self.simulation.rewiring:
-                alone.society.adopt([self.simulation.society.graphs[copy]])
-                alone.restore(alone.snapshot())  # Its next rounds are drawn again, on that graph.
-            players = {name: player.in_population(copy) for name, player in self.agents.items()}
-            populations.append(FrozenAgents(alone, players, calls=calls))
-        yield populations
+    def frozen(self, *, final: bool) -> Iterator[tuple[Simulation, Team]]:
+        yield self.simulation, self
 
-    @cached_property
-    def _populations_alone(self) -> list[Meetings]:
-        """A game for each population by itself, which is what tests are played in."""
-        games = [Meetings(replace(self.config, rewiring=RewiringOptions())) for _ in range(self.n_populations)]
-        for copy, game in enumerate(games):
-            game.reset(self.first_seed + copy)
-        return games
+    @override
+    def act(self, seats: Array, turn: int, observations: Array, active: Array | None) -> Array:
+        game, names = self.config.game, self.config.roster.names
+        actions = game.action_batches[game.sides[turn]].no_actions(len(seats))
+        for seat in np.unique(seats).tolist():
+            player = self.agents[names[seat % len(names)]].in_population(seat // len(names))
+            actions[seats == seat] = player.act_batch(observations[seats == seat])
+        return actions
 
     @override
     def diagnostics(self) -> dict[str, float]:

@@ -10,13 +10,18 @@ from typing_extensions import override
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.compiling import compiled, jitable, prefetch
+from netcomm_env.core.meanings import Meaning
 from netcomm_env.core.options import checked, option
 from netcomm_env.core.spaces import Space, unit_box
 from netcomm_env.core.streams import Stream
 from netcomm_env.game import Game
-from netcomm_env.games.coordination import render, rules
+from netcomm_env.games.coordination import measures, render, rules
+from netcomm_env.games.coordination.meanings import meanings, two_sided_notes
+from netcomm_env.games.coordination.metrics.estimators import MetricOptions
+from netcomm_env.games.coordination.metrics.sampling import sampling_notes
 from netcomm_env.games.coordination.policies import FixedCode, checked_code
 from netcomm_env.games.coordination.rules import IDLE, LISTENER, MAX_SYMBOLS, ROUND, SPEAKER, Histories, Rules
+from netcomm_env.history import History
 from netcomm_env.rounds import COPY, NUMBER, Memory, Rounds, Scene
 
 if TYPE_CHECKING:
@@ -26,8 +31,6 @@ _CHANNEL = Stream.CHANNEL
 _NOTHING = np.zeros(0, int)
 _AHEAD = 16
 """How many games before its turn a game's memory is fetched."""
-_ADDED_TO = {"payoffs": "rewards", "see_partner": "observe"}
-"""The newer options, and the rule that each changes."""
 
 
 class Coordination(Game):
@@ -42,6 +45,7 @@ class Coordination(Game):
     one_agent_per_node = True
     infos: ClassVar[Mapping[str, float]] = {"success": 0}
     log_dtype = ROUND
+    score_name, metric_options, window_per_agent = "success", MetricOptions, True
 
     n_actions: int = option(4, "Number of actions.", low=1, high=MAX_SYMBOLS)
     n_messages: int = option(4, "Number of messages.", low=1, high=MAX_SYMBOLS)
@@ -56,21 +60,10 @@ class Coordination(Game):
     see_partner: bool = option(False, "End each player's observation with its partner's number, one-hot.")
 
     _n_nodes: ClassVar[int] = 2
-    _taken: ClassVar[frozenset[str]] = frozenset()
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        # A subclass that has its own `payoffs` and its own rewards gives that name its own meaning.
-        own = {name for name in _ADDED_TO if name in vars(cls)}
-        cls._taken |= {
-            name for name in own if getattr(cls, _ADDED_TO[name]) is not getattr(Coordination, _ADDED_TO[name])
-        }
-        for name in own & cls._taken:
-            cls.__annotations__.setdefault(name, ClassVar)
-        super().__init_subclass__(**keywords)
 
     @override
     def check(self) -> None:
-        if "payoffs" in self._taken or self.payoffs is None:
+        if self.payoffs is None:
             return
         self._refuse_idle(["coordination_reward"], "beside payoffs, whose diagonal pays the matches")
         rows = checked("payoffs", self.payoffs, tuple[Any, ...])
@@ -87,10 +80,8 @@ class Coordination(Game):
     @cached_property
     def rules(self) -> Rules:
         """The options that the compiled rules take."""
-        payoffs, see_partner = (None if name in self._taken else getattr(self, name) for name in _ADDED_TO)
         plain = (getattr(self, name) for name in Rules._fields[:-2])
-        n_partners = self._n_nodes if see_partner else 0
-        return Rules(*plain)._replace(n_partners=n_partners, payoffs=np.ravel(() if payoffs is None else payoffs))
+        return Rules(*plain)._replace(n_partners=self._n_nodes * self.see_partner, payoffs=np.ravel(self.payoffs or ()))
 
     @cached_property
     def observation_size(self) -> int:
@@ -146,6 +137,44 @@ class Coordination(Game):
     @override
     def score(self, rounds: Rounds) -> Array:
         return rounds["success"]
+
+    @override
+    def metrics(self, rounds: Rounds) -> dict[str, float]:
+        return measures.metrics(self.rules, rounds.history)
+
+    @override
+    def metric_meanings(self) -> Mapping[str, Meaning]:
+        return self.framed_for(Coordination, meanings(self.rules))
+
+    @override
+    def probe(self, agents: Any) -> dict[str, float]:
+        return measures.working_dialects(self.rules, agents.rounds.history)
+
+    @override
+    def effect_of(self, turn: int, actions: Array) -> Array:
+        return actions % self.n_actions
+
+    @override
+    def rewards_differ(self, rewards: Array) -> bool:
+        """By these rules the roles are paid alike, but for each agent's own penalty."""
+        return type(self) is not Coordination and super().rewards_differ(rewards)
+
+    @override
+    def notes(self, history: History) -> list[str]:
+        partners = (
+            "Agents see who their partner is. Consistency, divergence and dialects pool all of an agent's partners, "
+            "so a private code with each looks like none: read cross_play_neighbours and channel_gain."
+        )
+        notes = sampling_notes(len(history.graph)) + [partners] * self.see_partner
+        return notes + two_sided_notes(self.rules, history) * (type(self) is Coordination)
+
+    @override
+    def pictures(self, rounds: Rounds) -> dict[str, "Figure"]:
+        return measures.figures(self.rules, rounds.history)
+
+    @override
+    def animations(self, history: History) -> dict[str, bytes]:
+        return {"dialects": measures.animation(self.rules, history)}
 
     @property
     @override

@@ -1,7 +1,7 @@
 """The naming game on the platform's interface."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from gymnasium.spaces import Discrete, MultiDiscrete
@@ -9,13 +9,19 @@ from typing_extensions import override
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.compiling import compiled
+from netcomm_env.core.meanings import Meaning
 from netcomm_env.core.options import checked, option
 from netcomm_env.core.spaces import Space
 from netcomm_env.core.words import Question
 from netcomm_env.game import Game
+from netcomm_env.games.naming import measures
 from netcomm_env.games.naming import text as words
 from netcomm_env.games.naming.rules import NO_NAME, YES, settle
+from netcomm_env.history import History
 from netcomm_env.rounds import COPY, Memory, Rounds
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MATCHING_NAMES = 10
 
@@ -30,6 +36,7 @@ class Naming(Game):
 
     turns = ("speaker", "listener")
     one_agent_per_node = True
+    score_name = "success"
     infos: ClassVar[Mapping[str, float]] = {"success": 0}
     word_defaults: ClassVar[Mapping[str, Any]] = {"form": "matching", "history": 5}
 
@@ -118,8 +125,40 @@ class Naming(Game):
     @override
     def metrics(self, rounds: Rounds) -> Mapping[str, float]:
         counts = np.unique(rounds.actions if self.is_matching else rounds.actions[0], return_counts=True)[1]
-        top_share = counts.max() / counts.sum()
-        return {"success": rounds["success"].mean(), "top_name_share": top_share, "n_names": len(counts)}
+        found = {"success": rounds["success"].mean()}
+        if not rounds.history.is_frozen:
+            found |= {"top_name_share": counts.max() / counts.sum(), "n_names": len(counts)}
+            found |= measures.consensus_rounds(rounds.history) if rounds.history.is_final else {}
+        return found
+
+    @override
+    def metric_meanings(self) -> Mapping[str, Meaning]:
+        # A listener that says yes is a success whatever it hears, so the speaker form has no chance level.
+        success = Meaning("share of meetings in which the listener knew the name", ceiling=1)
+        if self.is_matching:
+            success = Meaning("share of meetings in which both said one name", 1 / self.name_count, 1)
+        meanings = {
+            "top_name_share": Meaning("share of the last names said that are the commonest", ceiling=1),
+            "success": success,
+            "n_names": Meaning("different names said in the last meetings"),
+            "consensus_round": Meaning("rounds until all first had the same name, if they ever did"),
+            "new_consensus_round": Meaning("the first consensus after the last event, counted from round 0"),
+        }
+        return self.framed_for(Naming, meanings)
+
+    @override
+    def notes(self, history: History) -> list[str]:
+        note = "With stop_at_consensus, success, top_name_share and n_names cover the rounds that led up to it."
+        return [note] * self.stop_at_consensus
+
+    @override
+    def pictures(self, rounds: Rounds) -> dict[str, "Figure"]:
+        return {"names": measures.names_picture(rounds.history, is_matching=self.is_matching)}
+
+    @property
+    @override
+    def stop_column(self) -> str | None:
+        return "consensus" if self.stop_at_consensus else None
 
     @override
     def checked_code(self, code: Any) -> tuple[int, ...]:

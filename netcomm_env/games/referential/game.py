@@ -1,7 +1,7 @@
 """The rules of the referential game."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
@@ -9,13 +9,21 @@ from typing_extensions import override
 
 from netcomm_env.core import tokens
 from netcomm_env.core.arrays import Array, rows_of
+from netcomm_env.core.meanings import Meaning
 from netcomm_env.core.spaces import Space
 from netcomm_env.core.streams import Stream
 from netcomm_env.core.words import Question
 from netcomm_env.games.referential import words
+from netcomm_env.games.referential.meanings import meanings
+from netcomm_env.games.referential.metrics import MAX_SPEAKERS, DistanceOptions, MetricOptions, above_chance, evaluate
 from netcomm_env.games.referential.objects import distinct_others
 from netcomm_env.games.referential.options import ReferentialOptions
+from netcomm_env.games.referential.pictures import messages_picture
+from netcomm_env.history import History
 from netcomm_env.rounds import Rounds
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 SPEAKER, LISTENER = 0, 1
 
@@ -33,6 +41,7 @@ class Referential(ReferentialOptions):
     terminates = True
     infos: ClassVar[Mapping[str, float]] = {"success": 0.0}
     reward_columns = ("reward", "reward")
+    score_name, metric_options = "success", MetricOptions
 
     @override
     def observation_space(self, role: str) -> Space:
@@ -94,27 +103,65 @@ class Referential(ReferentialOptions):
         return rounds["success"]
 
     @override
+    def tests(self) -> dict[str, Self]:
+        held_out = {"held_out_": self.changed(split="held_out")} if self.held_out else {}
+        return {"": self.changed(split="train"), **held_out}
+
+    @override
+    def check_run(self) -> None:
+        if self.split != "train":
+            raise ValueError("a run trains on the training objects and is tested on both parts: leave split as it is")
+
+    @override
+    def metrics(self, rounds: Rounds) -> dict[str, float]:
+        history = rounds.history
+        log = self.columns(history.log[-len(rounds) :])
+        options = {"features": self.table.features, **DistanceOptions.take(history.options.as_dict()).as_dict()}
+        if history.is_frozen:  # A test has one part of the objects, and gives the keys their prefix.
+            log.pop("held_out", None)
+        is_shuffled = history.is_final and self.split == "train"
+        return evaluate(log, **options) | (above_chance(log, shuffles=19, **options) if is_shuffled else {})
+
+    @override
+    def metric_meanings(self) -> Mapping[str, Meaning]:
+        return self.framed_for(Referential, meanings(self))
+
+    @override
+    def notes(self, history: History) -> list[str]:
+        note = f"Measures of language are means over a sample of {MAX_SPEAKERS} speakers."
+        return [note] * (len(history.graph) > MAX_SPEAKERS)
+
+    @override
+    def pictures(self, rounds: Rounds) -> dict[str, "Figure"]:
+        log = self.columns(rounds.history.log[-len(rounds) :])
+        return {"messages": messages_picture(self, log, rounds.history.graph)}
+
+    @override
+    def changed(self, **options: Any) -> Self:
+        if not options.keys() <= {"split", "message_noise", "max_cycles"}:
+            return super().changed(**options)
+        game = object.__new__(type(self))
+        vars(game)["table"] = self.table  # A large one takes seconds to check, and these options leave it as it is.
+        game.__init__(**(self.as_dict() | options))  # type: ignore[misc]
+        return game
+
+    @override
     def in_words(self, role: str, observation: Any) -> Question:
         return (words.speaker_question if role == "speaker" else words.listener_question)(self, observation)
 
     @override
     def record(self, rounds: Rounds) -> Array:
-        sent, choices = rounds.actions
-        return self.as_log(rounds.players, rounds.columns, sent, rounds.heard[SPEAKER], choices)
-
-    def as_log(self, players: Array, dealt: Mapping[str, Array], sent: Array, heard: Array, choices: Array) -> Array:
-        """Return rounds as rows of the log, given their `players` (n, 2), their deal and what was played."""
-        success = self.is_right(choices, dealt["answer"])
         numbers = {
-            **dict(zip(self.roles, players.T, strict=True)),
-            "target": dealt["target"],
-            **({"candidates": dealt["candidates"]} if self.n_shown else {}),
-            "message": tokens.ended(self, sent),
-            "heard_message": heard,
-            "choice": choices,
+            **dict(zip(self.roles, rounds.players.T, strict=True)),
+            "target": rounds["target"],
+            **({"candidates": rounds["candidates"]} if self.n_shown else {}),
+            "message": tokens.ended(self, rounds.actions[SPEAKER]),
+            "heard_message": rounds.heard[SPEAKER],
+            "choice": rounds.actions[LISTENER],
         }
         columns = {name: column.astype(np.int32) for name, column in numbers.items()}
-        return rows_of(columns | {"success": success, "reward": success - tokens.cost(self, sent)})
+        success = self.is_right(rounds.actions[LISTENER], rounds["answer"])
+        return rows_of(columns | {"success": success, "reward": rounds.rewards.mean(axis=0)})
 
     @override
     def columns(self, log: Array) -> dict[str, Array]:

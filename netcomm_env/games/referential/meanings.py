@@ -5,17 +5,17 @@ import math
 import numpy as np
 
 from netcomm_env.core.meanings import Meaning
-from netcomm_env.games.referential.game import Referential
+from netcomm_env.games.referential.options import ReferentialOptions
 
 
-def meanings(game: Referential, *, has_graph: bool) -> dict[str, Meaning]:
+def meanings(game: ReferentialOptions) -> dict[str, Meaning]:
     """Return the meanings of a run's main numbers."""
     is_choice = game.task == "choose"
     chance = 1 / (game.n_candidates if is_choice else math.prod(game.table.n_values))
     noiseless, blind = _best_success(game, _n_messages(game)), _best_success(game, 1)
     ceiling = {0.0: noiseless, 1.0: blind}.get(game.message_noise)
     names_all = not game.message_noise and _n_messages(game) >= len(game.table)
-    found = {
+    return {
         "success": Meaning(f"share of objects {'picked' if is_choice else 'named'} rightly", chance, ceiling),
         "held_out_success": Meaning(
             "the same for objects that training never showed", chance, 1 if names_all else None
@@ -24,18 +24,16 @@ def meanings(game: Referential, *, has_graph: bool) -> dict[str, Meaning]:
         "topographic_similarity": Meaning(
             "how far like objects get like messages, up to 1; untrained networks get some", 0
         ),
+        "cross_play_strangers": Meaning("success of agents who are not neighbours", chance, noiseless),
     }
-    if has_graph:
-        found["cross_play_strangers"] = Meaning("success of agents who are not neighbours", chance, noiseless)
-    return found
 
 
-def _n_messages(game: Referential) -> int:
+def _n_messages(game: ReferentialOptions) -> int:
     lengths = range(game.message_length + 1) if game.length_cost else [game.message_length]
     return sum(int(game.vocab_size**length) for length in lengths)
 
 
-def _best_success(game: Referential, n_messages: int) -> float:
+def _best_success(game: ReferentialOptions, n_messages: int) -> float:
     """Return the success, on the training objects, of the best code with this many different messages."""
     count = len(game.table.training)
     if n_messages >= count:

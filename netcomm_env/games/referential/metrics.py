@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from netcomm_env.core.arrays import Array, as_numbers, mean_of_known, means
 from netcomm_env.core.options import Options, option, refuse_unknown
+from netcomm_env.history import WindowOptions
 from netcomm_env.metrics import compositionality
 from netcomm_env.metrics.compositionality import MessageDistance, Pairs
 from netcomm_env.metrics.structure import sampled_agents
@@ -27,6 +28,11 @@ class DistanceOptions(Options):
 
     message_distance: MessageDistance = option("edit", "relative_edit gives the values of EGG and emlangkit.")
     pairs: Pairs = option("distinct", "all sets each object against itself too, as Li and Bowling do.")
+
+
+@dataclass(frozen=True)
+class MetricOptions(WindowOptions, DistanceOptions):
+    """How a log of the referential game is measured."""
 
 
 class Language(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.figures import new_figure
-from netcomm_env.games.referential.game import Referential
 from netcomm_env.games.referential.metrics import Language, languages
+from netcomm_env.games.referential.options import ReferentialOptions
 from netcomm_env.metrics.pictures import node_label
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _MAX_SPEAKERS, _MAX_ROWS, _MAX_TOKENS_ACROSS = 4, 16, 40
 _TOKEN_WIDTH, _ROW_HEIGHT = 0.24, 0.3  # In inches.
 
 
-def messages_picture(game: Referential, rounds: Mapping[str, Array], graph: nx.Graph) -> "Figure":
+def messages_picture(game: ReferentialOptions, rounds: Mapping[str, Array], graph: nx.Graph) -> "Figure":
     """Draw the first speakers' latest messages, with a row for each value of the first attribute.
 
     Each token has a colour, so a compositional code shows as stripes. Held-out objects are framed.
@@ -45,7 +45,7 @@ def messages_picture(game: Referential, rounds: Mapping[str, Array], graph: nx.G
     return figure
 
 
-def _layout(game: Referential) -> tuple[Array, tuple[str, str], list[str]]:
+def _layout(game: ReferentialOptions) -> tuple[Array, tuple[str, str], list[str]]:
     """Return the object in each cell or -1, the names of the two axes, and the columns' labels."""
     attributes = game.table.attributes
     if not (count := attributes.shape[1]):
@@ -59,7 +59,7 @@ def _layout(game: Referential) -> tuple[Array, tuple[str, str], list[str]]:
     return cells, ("attribute 0", name), [",".join(map(str, values)) for values in others[: shape[1]]]
 
 
-def _draw(axes: "Axes", game: Referential, language: Language, cells: Array) -> None:
+def _draw(axes: "Axes", game: ReferentialOptions, language: Language, cells: Array) -> None:
     from matplotlib import colormaps
     from matplotlib.patches import Rectangle
 

@@ -63,11 +63,11 @@ def best_choice(space: Workspace, weights: Array, two_heads: bool, rules: Rules,
 
 @compiled
 def best_choices(
-    space: Workspace, weights: Array, two_heads: bool, rules: Rules, observations: Array, out: Array
+    space: Workspace, parameters: Array, agents: Array, two_heads: bool, rules: Rules, observations: Array, out: Array
 ) -> None:
-    """Write `best_choice` of each row of `observations` to `out`."""
+    """Write the `best_choice` of each of `agents`, on its row of `observations`, to `out`."""
     for row in range(len(out)):
-        out[row] = best_choice(space, weights, two_heads, rules, observations[row])
+        out[row] = best_choice(space, parameters[agents[row], 0], two_heads, rules, observations[row])
 
 
 @compiled

@@ -15,16 +15,16 @@ from baselines.learners.coordination.weights import glorot_weights
 from baselines.learners.lanes import aligned_zeros, padded
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
-from netcomm_env import FrozenAgents
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.streams import Stream
+from netcomm_env.evaluation.teams import Team
 from netcomm_env.games.coordination.rules import ROUND, Histories
 from netcomm_env.simulation import Simulation
 from netcomm_env.society.rewiring import Outcomes
 
 
-class FusedTrainer(Trainer):
+class FusedTrainer(Trainer, Team):
     """`--engine fused`."""
 
     log: Array
@@ -71,10 +71,10 @@ class FusedTrainer(Trainer):
             for agent in simulation.newcomers:
                 self._welcome(agent)
             end = min(until, simulation.next_change)
-            self.play(simulation, self.log[self.position : end], learning=True)
+            self._play(simulation, self.log[self.position : end], learning=True)
             self.position = end
 
-    def play(self, simulation: Simulation, log: Array, *, learning: bool) -> None:
+    def _play(self, simulation: Simulation, log: Array, *, learning: bool) -> None:
         """Play the next rounds of `simulation` into `log`. No event or rewiring may lie among them."""
         scratch = np.zeros((2, self.config.game.observation_size), np.float32)
         game = Histories(**simulation.memory), simulation.committed, simulation.codes
@@ -89,8 +89,20 @@ class FusedTrainer(Trainer):
 
     @override
     @contextmanager
-    def frozen(self, calls: float, *, final: bool) -> Iterator[list[FrozenAgents]]:
-        yield [_FrozenNetworks(self, calls)]
+    def frozen(self, *, final: bool) -> Iterator[tuple[Simulation, Team]]:
+        yield self.simulation, self
+
+    @override
+    def act(self, seats: Array, turn: int, observations: Array, active: Array | None) -> Array:
+        choices, two_heads = np.empty(len(seats), int), self.settings.two_heads
+        best_choices(self.space, self.population.parameters, seats, two_heads, self.rules, observations, choices)
+        return choices
+
+    @override
+    def play_on(self, simulation: Simulation, count: int) -> Array:
+        """Give the same log in the compiled loop: batches of two or three rounds would add half to a default run."""
+        self._play(simulation, log := np.empty(count, ROUND), learning=False)
+        return log[:, None]
 
     @override
     def diagnostics(self) -> dict[str, float]:
@@ -144,23 +156,3 @@ class FusedTrainer(Trainer):
         rng = agent_generator(self.plan.seed, agent, generation)
         for name, array in glorot_weights(self.space.sizes.tolist(), rng).items():
             self.networks[name][agent] = array
-
-
-class _FrozenNetworks(FrozenAgents):
-    """Tests that run in the compiled loop too."""
-
-    def __init__(self, trainer: FusedTrainer, calls: float) -> None:
-        super().__init__(trainer.simulation, None, calls=calls)
-        self._trainer = trainer
-
-    @override
-    def choose(self, agent: int, side: int, observations: Array) -> Array:
-        trainer, choices = self._trainer, np.empty(len(observations), int)
-        weights = trainer.population.parameters[agent, 0]
-        best_choices(trainer.space, weights, trainer.settings.two_heads, trainer.rules, observations, choices)
-        return choices
-
-    @override
-    def play_on(self, count: int) -> Array:
-        self._trainer.play(self.simulation.fork(), log := np.empty(count, ROUND), learning=False)
-        return log

@@ -6,16 +6,12 @@ from netcomm_env.games.coordination.metrics.estimators import MAX_PAIRS
 from netcomm_env.metrics.dialects import MAX_GROUPED
 from netcomm_env.metrics.structure import MAX_SOURCES
 
-MAX_PROBED = 100
-"""A larger population is probed in a fixed sample of this many: half at random, and a neighbour of each."""
-
 
 def sampling_notes(n_agents: int, *, pairs_only: bool = False) -> list[str]:
     """Return a sentence on each measure that a population of this size gets from a fixed sample."""
     limits = [("Between-agent and signaling divergence", MAX_PAIRS, math.comb(n_agents, 2), "pairs")]
     if not pairs_only:
         limits += [
-            ("Cross-play and causal influence", MAX_PROBED, n_agents, "agents"),
             ("Dialects", MAX_GROUPED, n_agents, "agents"),
             ("Clustering and path length", MAX_SOURCES, n_agents, "agents"),
         ]

@@ -60,6 +60,11 @@ class Column:
             return "whole" if all(float(cell).is_integer() for cell in numbers) else "number"
         return "number"
 
+    @cached_property
+    def distinct(self) -> set[str]:
+        """The different cells."""
+        return set(self.cells)
+
     @property
     def is_numeric(self) -> bool:
         """Whether the cells are meant as numbers."""
@@ -138,8 +143,11 @@ def columns_of(
         row = body.row(int(body.cells[:, len(labels) :].astype(bool).any(axis=1).argmax()))
         mend = "name every column, and put quotes around a cell that holds the separator"
         raise table.fault(row.line, f"the row has {len(row.cells)} cells and the header names {len(labels)}: {mend}")
-    for line, cells in map(body.row, (0, -2 if len(body) > 1 else 0, -1)):
-        if (first := next(filter(None, cells))) and _TOTAL.fullmatch(first) and (body.cells == first).sum() == 1:
+    totals = [
+        at for at, cell in enumerate(body.column(0)[:SAMPLE]) if cell.lower().endswith("total") and cell[0].isupper()
+    ]
+    for line, cells in map(body.row, (*totals, -1)):
+        if _TOTAL.fullmatch(first := next(filter(None, cells))) and (body.cells == first).sum() == 1:
             raise table.fault(line, f"the row {first!r} looks like a summary of the others: remove it, or rename it")
     named: Sequence[str | None] = labels or [None] * body.width
     return [Column(name, at + 1, body.column(at), body.lines) for at, name in enumerate(named)]

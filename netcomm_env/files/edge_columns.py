@@ -73,10 +73,11 @@ def find_ends(columns: list[Column]) -> list[Column]:
         return [columns[keys.index("source")], columns[keys.index("target")]]
     if named := _named_pairs(keys, _ENDS + _LETTERS):
         ends = [columns[at] for at in named[0]]
-        has_rival = named[1:] or any(_overlap(*pair) for pair in pairs if not {*pair} & {*ends})
+        has_rival = named[1:] or any(_overlap(*pair) and not _loops(*pair) for pair in pairs if not {*pair} & {*ends})
         return [] if has_rival or {end.kind for end in ends} - {"word", "whole"} else ends
     words = [column for column in free if column.kind == "word"]
-    return pairs[0] if len(free) == 2 and pairs else words if len(words) == 2 and _overlap(*words) else []
+    ends = free if len(free) == 2 else words
+    return ends if len(ends) == 2 and (_overlap(*ends) or (pairs and len(columns) == 2)) else []
 
 
 def are_timestamps(column: Column) -> bool:
@@ -93,7 +94,7 @@ def _named_pairs(keys: list[str], words: list[tuple[str, str]]) -> list[tuple[in
     """Return the columns whose names differ only by a pair of `words`, as from_user and to_user do."""
     pairs = set()
     for (at, key), (first, second) in itertools.product(enumerate(keys[:SAMPLE]), words):
-        others = [key.removesuffix(first) + second] * key.endswith(first)
+        others = [key.removesuffix(first) + second] * (key.endswith(first) and (key == first or first not in "uis"))
         others += [second + key.removeprefix(first)] * (key.startswith(first) and len(first) > 1)
         for other in (keys.index(other) for other in others if other in keys and not key.isdecimal()):
             # An arc leaves its tail in graph theory, and its head in a knowledge graph. Both write that end first.
@@ -103,8 +104,8 @@ def _named_pairs(keys: list[str], words: list[tuple[str, str]]) -> list[tuple[in
 
 def _overlap(left: Column, right: Column) -> float:
     """Return the share of two columns' different cells that are in both. An edge's ends share many."""
-    first, second = (set(column.cells[:: len(column.cells) // 100_000 + 1]) for column in (left, right))
-    return len(first & second) / len(first | second)
+    shared = len(left.distinct & right.distinct)
+    return shared / (len(left.distinct) + len(right.distinct) - shared)
 
 
 def _loops(left: Column, right: Column) -> float:

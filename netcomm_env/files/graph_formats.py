@@ -129,6 +129,6 @@ FORMATS: dict[str, tuple[str, str, Callable[[FilePath, bytes], nx.Graph]]] = {
     "gexf": ("GEXF", r"<gexf\b", lambda path, content: _named(nx.read_gexf(io.BytesIO(content)))),
     "gml": ("GML", rf"^\s*{_GML_START}", _parse_gml),
     "pajek": ("Pajek", r"^\s*\*vertices\s", _parse_pajek),
-    "json": ("node-link JSON", r'\A\s*\{\s*"', _parse_json),
+    "json": ("node-link JSON", r'\A\s*((//|#|```).*\s+)?\{\s*"', _parse_json),
 }
 """Each format's name, the sign of it, and its parser."""

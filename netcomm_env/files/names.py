@@ -17,12 +17,12 @@ _NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d*)?([eE][-+]\d\d?)?")
 _NO_AGENT = re.compile(r"#?n/?a|nan|none|null|inf|total|#\S+[!?]", re.IGNORECASE)
 
 
-def two_spellings(names: Iterable[str]) -> str | None:
-    """Return, in words, two of the names that differ only in letter case or a last dot."""
+def two_spellings(names: Iterable[str], shortest: int = 2) -> str | None:
+    """Return, in words, two of the names that differ only in letter case, spacing or a last dot."""
     seen: dict[str, str] = {}
     for name in names:
-        other = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
-        if other != name and len(name) > 1:
+        other = seen.setdefault(" ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split()), name)
+        if other != name and len(name) >= shortest:
             return f"{other!r} and {name!r}"
     return None
 

@@ -140,7 +140,7 @@ def _values(table: Table, columns: list[Column], parts: list[Column], reading: S
     for column in series if len(series) > 1 else ():
         values, could_lead = _roughly(column), column is series[0] and not parts
         is_sorted = runs_one_way(values) or (len(values) > 1 and (np.diff(values) >= 0).all())
-        if column.is_time or (is_sorted and (could_lead or is_even(values))):
+        if column.is_time or (is_sorted and (could_lead or (runs_one_way(values) and is_even(values)))):
             rest = labels_of([other for other in series if other is not column])
             advice = table.say(times=[column.label], columns=rest) if could_lead else table.say(columns=rest)
             advice += f", or {table.say(columns=labels_of(series))} if all are series"

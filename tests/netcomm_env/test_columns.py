@@ -29,6 +29,7 @@ def met(edges):
     [
         "id,from_user,to_user,time|811,Omar,Pia,20|804,Ilse,Omar,10",
         "id,caller,callee,time|811,Omar,Pia,20|804,Ilse,Omar,10",
+        "t,i,j,Ci,Cj|20,Ilse,Omar,A,B|40,Omar,Pia,B,B",
         "time,a,b|09:00,Ilse,Omar|09:05,Omar,Pia",
         "receiverId,senderId,Date|Pia,Omar,2024-02-01|Omar,Ilse,2024-01-31",
         "year,month,from,to|2024,1,Omar,Pia|2023,12,Ilse,Omar",
@@ -43,6 +44,7 @@ def test_contacts_find_their_agents_and_times(saved, text):
     [
         ("room,who,whom,time|A,Omar,Pia,2|B,Ilse,Omar,1", ["source=who", "target=3", "time=time"]),
         ("day,time,from,to|2,08:00,Omar,Pia|1,09:00,Ilse,Omar", ["time", "time", "source", "target"]),
+        ("who,whom,when|Ilse,Omar,1|Omar,Pia,2", ["source", "target", "time"]),
         ("811,20,Omar,Pia|904,10,Ilse,Omar", ["time=2", "source=3", "target=4"]),
     ],
 )
@@ -50,6 +52,11 @@ def test_doubtful_contacts_are_read_once_their_columns_are_chosen(saved, text, c
     with pytest.raises(ValueError, match="not plain which columns.*The columns are 1 .*graph_columns="):
         read_contacts(saved(text))
     assert met(read_contacts(saved(text), None, columns)) == TIES
+
+
+def test_columns_that_share_no_name_are_not_taken_for_agents(saved):
+    with pytest.raises(ValueError, match="not plain which columns"):
+        read_contacts(saved("room,person,time|A,Ilse,1|B,Omar,2"))
 
 
 def test_a_graphs_ends_may_come_late(saved):
@@ -180,6 +187,8 @@ def test_a_total_is_not_an_object(saved):
         ("name,colour,shape|bat,red,round|bat,blue,flat|mug,red,flat|cup,blue,round", "'bat' repeats"),
         ("animal,colour,shape|bat,red,round|cat,blue,flat|rat,red,flat|pig,blue,round", "'animal' hardly repeats"),
         ("size,colour,shape|big,red,round|Big,blue,flat|wee,red,flat|wee,blue,round", "'big' and 'Big'"),
+        ("size,colour,shape|s,red,round|S,blue,flat|L,red,flat|L,blue,round", "'s' and 'S'"),
+        ("size,colour,shape|big,red,round|-,blue,flat|wee,red,flat|wee,blue,round", "'-' on line 3"),
         ("legs,colour,shape|2,red,round|N/A,blue,flat|4,red,flat|4,blue,round", "line 3: attribute 'legs' is missing"),
     ],
 )

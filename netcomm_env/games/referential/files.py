@@ -15,6 +15,7 @@ from netcomm_env.files.columns import (
     choose,
     columns_of,
     counts_up,
+    header_or_data,
     is_word,
     labels_of,
     unclear,
@@ -24,7 +25,8 @@ from netcomm_env.files.tables import FilePath, Spelling, Table, as_text, read_by
 
 MAX_BYTES = 400_000_000
 _NAMES = re.compile(r"object|item|word|name|file(name|path)?|path|image")
-_CLASSES = re.compile(r"label|class|target|category|kind|type|species|cluster|group")
+_CLASSES = re.compile(r"label|class|target|category|kind|type|species|cluster|group|code|number|no|nr")
+_UNKNOWN = re.compile(r"-+|–|-9+|none|unknown|missing|#\S+[!?]", re.IGNORECASE)
 
 Chosen = Sequence[str | int] | None
 
@@ -34,8 +36,12 @@ def read_objects(path: FilePath, chosen: Chosen = None, header: bool | None = No
     if not isinstance(table := _opened(path, chosen, "object_"), Table):
         return table
     grid = below_titles(table)
-    if grid.row(0).cells == [str(len(grid) - 1), str(grid.width - 1)] and grid.width > 2:
-        grid = grid[1:]  # word2vec and fastText give the counts of words and features first.
+    line, first = grid.row(0)
+    # word2vec and fastText start with the counts of words and features.
+    if header is not False and first in ([str(len(grid) - 1), str(grid.width - named)] for named in (0, 1)):
+        if header is None and grid.width == 2:
+            raise header_or_data(table, line, first, "the counts of objects and features")
+        grid, header = grid[1:], False
     columns = columns_of(table, grid, header)
     features = _choose(table, columns, chosen, first_names=columns[0].kind == "word")
     for column in () if chosen or len(features) == 1 else features:
@@ -64,8 +70,11 @@ def read_attributes(path: FilePath, count: int, chosen: Chosen = None) -> Array:
     for column in attributes:
         for line in lines[[cell.lower() in NO_VALUE for cell in column.cells]]:
             raise table.fault(line, f"attribute {column.label!r} is missing: give it a value, or remove the object")
-        if both := two_spellings(values := dict.fromkeys(column.cells)):
+        if both := two_spellings(values := dict.fromkeys(column.cells), shortest=1):
             raise ValueError(f"{path}: {both} could be one value or two: spell them alike, or rename one")
+        for mark in () if chosen else filter(_UNKNOWN.fullmatch, values):
+            doubt = f"has {mark!r} on line {lines[column.cells == mark][0]}, which could mark a missing value"
+            raise _doubt(table, columns, attributes, column, doubt)
         if not chosen and len(attributes) > 1 and len(values) > max(3, 0.75 * count):
             raise _doubt(table, columns, attributes, column, "hardly repeats, so it could hold the objects' names")
     return np.array([c.numbers(table, "the attribute") if c.is_numeric else c.cells for c in attributes], object).T

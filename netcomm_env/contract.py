@@ -2,7 +2,6 @@
 
 import difflib
 import inspect
-from types import CodeType
 
 from gymnasium.spaces import Box
 
@@ -10,8 +9,6 @@ from netcomm_env.game import Game
 
 _REQUIRED = ("turns", "observation_space", "action_space", "observe", "rewards")
 _DERIVED = ("roles", "sides", "observation_batches", "action_batches", "names", "take", "as_dict")
-_WAYS_IN = ("fget", "func", "__func__")
-"""Where a property, a cached property and a static or class method keep their function."""
 _MEMBERS = [name for name in vars(Game) if not name.startswith("_") and name not in _DERIVED] + ["check"]
 
 
@@ -40,28 +37,21 @@ def check_form(game: Game) -> None:
 
 
 def check_spelling(kind: type[Game]) -> None:
-    """Raise a ValueError for a member that is never used, and is named almost like a part that the game lacks."""
+    """Raise a ValueError for a member that has the form, and almost the name, of a part that the game lacks."""
     lacking = [name for name in _MEMBERS if inspect.getattr_static(kind, name) is inspect.getattr_static(Game, name)]
     for name in own_members(kind):
-        near = difflib.get_close_matches(name, lacking, n=1, cutoff=0.82)
-        if near and not _is_used(kind, name):
-            raise ValueError(
-                f"nothing calls {name} of {kind.__name__}: is it a misspelling of {near[0]}? "
-                "If it is a helper, start its name with an underscore"
-            )
+        for near in difflib.get_close_matches(name, lacking, n=1, cutoff=0.82):
+            if abs(len(name) - len(near)) <= 1 and _arity(getattr(kind, name)) == _arity(getattr(Game, near)):
+                raise ValueError(
+                    f"{kind.__name__} has {name}: is it a misspelling of {near}? "
+                    "If it is a helper, start its name with an underscore"
+                )
+
+
+def _arity(member: object) -> int | None:
+    return len(inspect.signature(member).parameters) if inspect.isfunction(member) else None
 
 
 def own_members(kind: type[Game]) -> list[str]:
     """Return the public names that a game adds to `Game`, other than its options."""
     return [name for name in dir(kind) if not (name.startswith("_") or hasattr(Game, name) or name in kind.names())]
-
-
-def _is_used(kind: type[Game], name: str) -> bool:
-    members = (inspect.getattr_static(kind, member) for member in dir(kind))
-    functions = (next(filter(None, (getattr(member, way, None) for way in _WAYS_IN)), member) for member in members)
-    return any(name in _names_in(function.__code__) for function in functions if inspect.isfunction(function))
-
-
-def _names_in(code: CodeType) -> set[str]:
-    inner = (_names_in(constant) for constant in code.co_consts if isinstance(constant, CodeType))
-    return set(code.co_names).union(*inner)

@@ -1,7 +1,7 @@
 """NetworkX graphs that keep no dict for each node and edge, but look them up in arrays or work them out by a rule.
 
-They are plain frozen `nx.Graph` and `nx.DiGraph` objects, built as NetworkX builds its own views. So its algorithms
-work on them, and `graph.copy()` gives an ordinary graph.
+They are plain frozen `nx.Graph` and `nx.DiGraph` objects. So NetworkX's algorithms work on them, and `graph.copy()`
+gives an ordinary graph.
 """
 
 import itertools
@@ -125,32 +125,33 @@ class EdgeStore(Store):
 def lazy_graph(store: Store) -> nx.Graph:
     """Return the frozen graph that shows `store`."""
     graph = nx.DiGraph() if store.directed else nx.Graph()
-    graph._node, graph._adj = _Nodes(store), _Adjacency(store, inward=False)
-    if store.directed:
-        graph._pred = _Adjacency(store, inward=True)
+    # NetworkX takes its tables from these factories. A directed graph asks for successors, and then for predecessors.
+    graph.node_dict_factory = partial(_Nodes, store)
+    graph.adjlist_outer_dict_factory = [_Adjacency(store, inward=True), _Adjacency(store, inward=False)].pop
+    graph.__init__()
+    del graph.node_dict_factory, graph.adjlist_outer_dict_factory
     # NetworkX would walk every node to count the edges, and all of a node's neighbours to keep a few.
-    graph.size, graph.subgraph = partial(_size, graph), partial(_subgraph, graph)
+    graph.netcomm_store, graph.size, graph.subgraph = store, partial(_size, graph), partial(_subgraph, graph)
     return nx.freeze(graph)
 
 
 def store_of(graph: nx.Graph) -> Store | None:
-    """Return what is behind a lazy graph, or None for any other."""
-    nodes, adjacency = graph._node, graph._adj
-    is_lazy = isinstance(nodes, _Nodes) and isinstance(adjacency, _Adjacency) and not adjacency.inward
-    return nodes.store if is_lazy and nodes.store.directed == graph.is_directed() else None
+    """Return what is behind a lazy graph, or None for any other, such as a view or a copy of one."""
+    return getattr(graph, "netcomm_store", None)
 
 
 def _size(graph: nx.Graph, weight: str | None = None) -> Any:
-    return graph._node.store.n_edges if weight is None else nx.Graph.size(graph, weight)
+    return graph.netcomm_store.n_edges if weight is None else nx.Graph.size(graph, weight)
 
 
 def _subgraph(graph: nx.Graph, nodes: Any) -> nx.Graph:
     kept = sorted({int(node) for node in graph.nbunch_iter(nodes)})
-    view = nx.Graph.subgraph(graph, kept)
-    for side in ["_adj", "_pred"][: 1 + graph.is_directed()] if len(kept) <= _FEW_NODES else ():
-        rows = ((node, getattr(graph, side)[node]) for node in kept)
-        setattr(view, side, {node: {other: row[other] for other in kept if other in row} for node, row in rows})
-    return view
+    if len(kept) > _FEW_NODES:
+        return nx.Graph.subgraph(graph, kept)
+    part = type(graph)(**graph.graph)
+    part.add_nodes_from((node, graph.nodes[node]) for node in kept)
+    part.add_edges_from((*ends, graph.edges[ends]) for ends in itertools.product(kept, kept) if graph.has_edge(*ends))
+    return nx.freeze(part)
 
 
 class _ByNode(Mapping[int, Any]):

@@ -22,7 +22,7 @@ from signalling import Signalling
 from stable_baselines3.common import env_checker
 
 import netcomm_env
-from netcomm_env import check_game, make, make_gym, make_parallel, make_sb3, make_vec, play, registry
+from netcomm_env import check_game, contract, make, make_gym, make_parallel, make_sb3, make_vec, play, registry
 from netcomm_env.metrics.cross_play import CrossPlay
 from netcomm_env.simulation import Simulation
 from netcomm_env.wrappers import RecordMetrics
@@ -165,7 +165,7 @@ FAULTS = {
     "rewards .*keep rows apart": {"rewards": lambda _, rounds: [rounds["state"] - rounds["state"].mean()] * 2},
     "past the channel": {"observe": lambda _, turn, rounds: rounds.actions[0] if turn else rounds["state"]},
     "metrics must return a dict from names to single numbers": {"metrics": lambda _, rounds: {"hit": rounds["state"]}},
-    "nothing calls transmitt .* misspelling of transmit": {"transmitt": lambda _, turn, rounds: 0},
+    "has transmitt: .* misspelling of transmit": {"transmitt": lambda _, turn, rounds: 0},
     "must name two roles": {"turns": ("sender", "sender")},
     "messages .* tuple of turns": {"messages": 0},
     "must be from a Discrete": {"observation_space": lambda _, role: Dict(state=Discrete(3))},
@@ -184,6 +184,10 @@ def test_check_game_names_a_misspelling(right, wrong):
     members = {wrong if name == right else name: vars(Signalling)[name] for name in parts}
     with pytest.raises(ValueError, match=f"{wrong}.* misspelling"):
         check_game(type("Faulty", (netcomm_env.Game,), {**members, "n_states": 3, "n_signals": 3}))
+
+
+def test_a_member_with_a_similar_name_and_another_form_is_no_misspelling():
+    contract.check_spelling(type("Sound", (Signalling,), {"states": ("dry", "wet"), "scores": lambda self: 0}))
 
 
 def test_options_are_checked_and_names_are_not_taken_twice():

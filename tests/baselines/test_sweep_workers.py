@@ -8,6 +8,7 @@ import threading
 import time
 import types
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -69,11 +70,11 @@ def test_a_learner_that_exits_or_dies_fails_only_its_run(workers, tmp_path):
         result = sweep_of(misbehave, ["first", "exits", "dies", "stopped", "last"], tmp_path, workers=workers)
     assert finished(tmp_path) == ["first", "last"]
     exits, dies, stopped = causes(result)
-    assert exits == "SystemExit: 0" and "died with exit status 3" in dies and "told to stop" in stopped
+    assert exits == "SystemExit: 0" and "process died" in dies and "told to stop" in stopped
 
 
 @pytest.mark.slow
-def test_a_later_sweep_has_the_same_worker_in_the_present_folder_and_environment(tmp_path, monkeypatch):
+def test_a_later_sweep_has_a_new_worker_in_the_present_folder_and_environment(tmp_path, monkeypatch):
     def note(_):
         Path("note").write_text(f"{os.environ['COLOUR']} {os.getpid()}")
 
@@ -85,11 +86,8 @@ def test_a_later_sweep_has_the_same_worker_in_the_present_folder_and_environment
         sweep_of(note, ["a"], "out", workers=1)
         notes.append(Path("note").read_text().split())
     assert [colour for colour, _ in notes] == ["red", "blue"]
-    assert notes[0][1] == notes[1][1] != str(os.getpid())
-
-    # No run is to blame for a worker that has ended in the meantime.
-    psutil.Process(int(notes[0][1])).kill()
-    assert not sweep_of(note, ["a"], "again", workers=1).missing
+    assert len({notes[0][1], notes[1][1], str(os.getpid())}) == 3
+    assert not any(psutil.pid_exists(int(process)) for _, process in notes)
 
 
 def test_a_workers_warnings_reach_the_caller(tmp_path):
@@ -116,35 +114,12 @@ def mine(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("workers", [1, 2])
-def test_a_worker_is_kept_until_the_learners_file_is_edited(workers, mine):
+def test_a_sweep_runs_the_learners_file_as_it_is_now(mine):
     module, seen = mine
-    values, process = seen("first", workers)
-    assert values == "old 1 1" and int(process) != os.getpid()
-    assert seen("second", workers) == [values, process]
+    assert seen("first")[0] == "old 1 1"
     Path(module.__file__).write_text(MODULE.format(code="newer", rate=1))
     importlib.reload(module)
-    assert seen("third", workers)[0] == "newer 1 1"
-
-
-@pytest.mark.slow
-def test_values_that_the_program_sets_in_a_module_are_not_lost_in_silence(mine):
-    module, seen = mine
-    module.RATE = 2
-    with pytest.warns(UserWarning, match="in this process.*my_agent.RATE"):
-        assert seen("global")[0] == "old 2 1"
-    with pytest.warns(UserWarning, match="my_agent.RATE.*use the worker's"):
-        assert seen("several", workers=2)[0] == "old 1 1"
-    module.RATE, module.Agent.decay = 1, 3
-    with pytest.warns(UserWarning, match="in this process.*my_agent.Agent.decay"):
-        assert seen("attribute")[0] == "old 1 3"
-
-
-@pytest.mark.slow
-def test_a_value_set_in_a_module_that_the_run_imports_late_gives_a_warning(mine, tmp_path):
-    mine[0].RATE = 2
-    with pytest.warns(UserWarning, match="my_agent.RATE.*use the worker's"):
-        sweep_of(lambda _: importlib.import_module("my_agent"), ["a"], tmp_path / "out", workers=1)
+    assert seen("second")[0] == "newer 1 1"
 
 
 def test_one_worker_still_runs_a_learner_that_cannot_be_pickled(tmp_path):
@@ -230,8 +205,23 @@ class Cluster:
         self.processes.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
         return self.processes[-1]
 
-    def add_worker(self):
-        return self.start("worker", self.address, "--no-nanny", "--nthreads", "1")
+    def add_worker(self, threads=1):
+        return self.start("worker", self.address, "--no-nanny", "--nthreads", str(threads))
+
+    @contextmanager
+    def replacing_a_worker(self, threads):
+        def replace():
+            while not ended.is_set():
+                worker = self.add_worker(threads)
+                wait_until(lambda: worker.poll() is not None or ended.is_set())  # noqa: B023
+
+        ended, thread = threading.Event(), threading.Thread(target=replace)
+        thread.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            thread.join()
 
     def sweep_interrupted_by(self, event):
         """Sweep four runs, of which the third waits for `event` to be called."""
@@ -320,3 +310,43 @@ def test_a_learner_that_exits_does_not_end_a_dask_worker(dask, tmp_path):
             lambda case: case == "exits" and sys.exit(4), ["exits", "stays"], tmp_path / "out", scheduler=dask.address
         )
     assert finished(tmp_path / "out") == ["stays"] and worker.poll() is None
+
+
+@pytest.mark.slow
+def test_a_run_that_kills_its_dask_worker_fails_alone(dask, tmp_path):
+    count = tmp_path / "deaths"
+
+    def misbehave(case):
+        if case == "dies":
+            with count.open("a") as file:
+                file.write("x")
+            os._exit(3)
+        time.sleep(0.005)  # So that it is under way on the other thread.
+
+    with dask.replacing_a_worker(threads=2), pytest.warns(UserWarning, match="1 of 3 runs failed .its worker died 3"):
+        sweep_of(misbehave, ["dies", "beside", "behind"], tmp_path / "out", scheduler=dask.address)
+    assert finished(tmp_path / "out") == ["beside", "behind"]
+    assert count.read_text() == "xxx"
+
+
+@pytest.mark.slow
+def test_no_reply_is_paid_for_twice_when_a_dask_worker_dies_or_a_run_fails(dask, tmp_path):
+    calls = tmp_path / "calls"
+
+    def model(prompt):
+        with calls.open("a") as file:
+            file.write("x")
+        if calls.stat().st_size == 6:
+            os._exit(3)
+        return "Ada"
+
+    def sweep(max_calls):
+        settings = {"model": model, "rounds": 8, "n_agents": 3, "name_list": ["Ada", "Bo"], "max_calls": max_calls}
+        definition = {"env": "naming-clique-v0", "algo": "language-model", "settings": settings}
+        return baselines.sweep(definition, tmp_path / "out", scheduler=dask.address, report=False)
+
+    with dask.replacing_a_worker(threads=1):
+        with pytest.warns(UserWarning, match="max_calls is 9"):
+            sweep(9)
+        assert calls.stat().st_size == 9 + 1  # The call that was under way is made again.
+        assert sweep(999).rows[0]["model_calls"] + 1 == calls.stat().st_size

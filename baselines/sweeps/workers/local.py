@@ -1,36 +1,34 @@
-"""A sweep's runs on this machine, each in a worker process, so that no learner can end the sweep."""
+"""A sweep's runs on this machine. Each sweep starts its own worker processes, which import the user's files afresh."""
 
 import multiprocessing
 import os
+import pickle
+import signal
 import sys
+import threading
+import time
 import traceback
 import warnings
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import joblib
+import psutil
+from joblib.externals.loky import ProcessPoolExecutor
 
 from baselines.sweeps.definition import Job
-from baselines.sweeps.workers import inside
-from baselines.sweeps.workers.processes import Died, Steps, Worker, ready
-from baselines.sweeps.workers.surroundings import Surroundings, first_difference
 from baselines.sweeps.workers.tasks import Outcome, packed, run_in_place
 
 _THREAD_LIMITS = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")]
 _THREAD_LIMITS += ["VECLIB_MAXIMUM_THREADS"]
+_DIED = "its process died, perhaps for want of memory"
 
-_spare: defaultdict[object, list[Worker]] = defaultdict(list)
-"""Workers that earlier sweeps have started, by their parent's ID and their limits on threads."""
-
-
-class _Unsendable(Exception):
-    """A worker cannot be given the run. The message is the traceback."""
-
-
-class _Unfaithful(Exception):
-    """A worker does not have the user's modules as this process has them."""
+Report = tuple[Outcome, list[tuple[str, type[Warning], str, int]]]
+"""What a worker tells of a run: its outcome, and each warning's text, class, file and line."""
 
 
 def run_locally(jobs: Sequence[Job], runs: Path, keep: Collection[str], workers: int) -> Iterator[Outcome]:
@@ -41,114 +39,84 @@ def run_locally(jobs: Sequence[Job], runs: Path, keep: Collection[str], workers:
         return
     threads = str(max(joblib.cpu_count() // workers, 1))
     limits = {name: threads for name in _THREAD_LIMITS if workers > 1 and name not in os.environ}
-    surroundings = Surroundings(list(sys.path), Path.cwd(), {**os.environ, **limits})
-    spare = _spare[os.getpid(), *limits.items()]
-    team = [
-        _Runner(spare.pop() if spare else Worker(limits), surroundings, runs, keep, only=workers == 1)
-        for _ in range(min(workers, len(jobs)))
-    ]
-    try:
-        again = []
-        for job, outcome in _share_out(jobs, team):
-            # A run that died may have been short of memory only because of the others, so it is tried alone.
-            if isinstance(outcome, Died) and len(team) > 1:
-                again.append(job)
-            else:
-                yield _as_outcome(job, outcome)
-        yield from (_as_outcome(job, outcome) for job, outcome in _share_out(again, team[:1]))
-    finally:
-        spare += [runner.worker for runner in team]
-
-
-def _as_outcome(job: Job, outcome: Outcome | Died) -> Outcome:
-    return Outcome(job.folder, str(outcome)) if isinstance(outcome, Died) else outcome
-
-
-def _share_out(jobs: Sequence[Job], team: Sequence["_Runner"]) -> Iterator[tuple[Job, Outcome | Died]]:
-    waiting, free = deque(jobs), list(team)
-    busy: dict[Worker, tuple[_Runner, Job, Steps[Outcome]]] = {}
+    waiting, died, shown = deque(jobs), list[Job](), dict[Any, Any]()
+    # A process that dies breaks its whole pool, so each worker is a pool of one.
+    free: list[ProcessPoolExecutor] = []
+    busy: dict[Future[Report], tuple[Job, ProcessPoolExecutor]] = {}
     try:
         while waiting or busy:
-            if waiting and free:
-                runner, job = free.pop(), waiting.popleft()
-                busy[runner.worker] = runner, job, runner.run(job)
-                due = [runner.worker]
-            else:
-                due = ready(busy)
-            for worker in due:
-                runner, job, steps = busy[worker]
+            if waiting and len(busy) < workers:
+                job = waiting.popleft()
                 try:
-                    next(steps)
-                except (StopIteration, Died) as end:
-                    del busy[worker]
-                    free.append(runner)
-                    yield job, end if isinstance(end, Died) else end.value
+                    plan = packed(job.plan)
+                except Exception as error:
+                    yield _unsendable(job, error, runs, keep, workers)
+                    continue
+                pool = (
+                    free.pop()
+                    if free
+                    else ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=limits)
+                )
+                busy[pool.submit(_run, plan, runs / job.folder, keep)] = job, pool
+                continue
+            future = wait(busy, return_when=FIRST_COMPLETED).done.pop()
+            job, pool = busy.pop(future)
+            if isinstance(death := future.exception(), BrokenExecutor):
+                pool.shutdown()
+                if min(workers, len(jobs)) > 1:
+                    died.append(job)
+                else:
+                    yield Outcome(job.folder, f"{death}\n{_DIED}")
+                continue
+            free.append(pool)
+            if death:
+                yield _unsendable(job, death, runs, keep, workers)
+                continue
+            outcome, warned = future.result()
+            for message, category, file, line in warned:
+                warnings.warn_explicit(message, category, file, line, registry=shown)
+            yield outcome
     finally:
-        for worker in busy:
-            worker.stop()
+        for pool in [*free, *(pool for _, pool in busy.values())]:
+            pool.shutdown(kill_workers=True)
+    if died:  # They may have been short of memory only because of the others, so they are tried alone.
+        yield from run_locally(died, runs, keep, 1)
 
 
-class _Runner:
-    """One worker, for the length of one sweep. `only` says that the user asked for a single worker."""
+def _unsendable(job: Job, error: BaseException, runs: Path, keep: Collection[str], workers: int) -> Outcome:
+    """Deal with a run that cannot be pickled, or that a worker cannot unpickle."""
+    if workers > 1:
+        return Outcome(job.folder, "".join(traceback.format_exception(error)))
+    warnings.warn(f"runs take place in this process, where a crash ends the sweep: {error}", stacklevel=1)
+    return run_in_place(job.plan, runs / job.folder, keep)
 
-    def __init__(self, worker: Worker, surroundings: Surroundings, runs: Path, keep: Collection[str], only: bool):
-        self.worker, self._surroundings, self._runs, self._keep, self._only = worker, surroundings, runs, keep, only
-        self._entered: object = None
-        """The process that has entered the surroundings."""
-        self._shown: dict[Any, Any] = {}
 
-    def run(self, job: Job) -> Steps[Outcome]:
-        folder = self._runs / job.folder
+def _run(plan: bytes, folder: Path, keep: Collection[str]) -> Report:
+    loaded = pickle.loads(plan)
+    with warnings.catch_warnings(record=True) as caught:
         try:
-            plan = _packed(job)
-            yield from self._prepare(plan)
-        except (_Unsendable, _Unfaithful) as error:
-            cause = str(error).strip().splitlines()[-1]
-            if self._only:
-                warnings.warn(f"runs take place in this process, where a crash ends the sweep: {cause}", stacklevel=1)
-                return run_in_place(job.plan, folder, self._keep)
-            if isinstance(error, _Unsendable):
-                return Outcome(job.folder, str(error))
-            _warn_of_difference(cause)
-        report = yield from self.worker.call(inside.run, plan, folder, self._keep, self._surroundings)
-        for message, category, file, line in report.warned:
-            warnings.warn_explicit(message, category, file, line, registry=self._shown)
-        if difference := first_difference(report.imported):
-            _warn_of_difference(difference)
-        return report.outcome
-
-    def _prepare(self, plan: bytes) -> Steps[None]:
-        """Have the worker load `plan`. If what it did before is in the way, a new process takes over."""
-        if self.worker.process is not None:
-            is_from_earlier_sweep = self.worker.process is not self._entered
-            try:
-                return (yield from self._load(plan))
-            except Died:
-                pass
-            except (_Unsendable, _Unfaithful):
-                if not is_from_earlier_sweep:
-                    raise
-                self.worker.stop()
-        yield from self._load(plan)
-
-    def _load(self, plan: bytes) -> Steps[None]:
-        if self.worker.process is None or self.worker.process is not self._entered:
-            if not (yield from self.worker.call(inside.begin_sweep, self._surroundings)):
-                raise _Unfaithful("a module has changed since the worker imported it")
-            self._entered = self.worker.process
-        theirs = yield from self.worker.call(inside.load, plan, self._surroundings)
-        if isinstance(theirs, str):
-            raise _Unsendable(theirs)
-        if difference := first_difference(theirs):
-            raise _Unfaithful(difference)
+            outcome = run_in_place(loaded, folder, keep)
+        except KeyboardInterrupt:  # If the signal was meant for the whole sweep, its parent has had it too.
+            outcome = Outcome(folder.name, "its process was told to stop")
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()  # The process is killed when the sweep ends.
+    return outcome, [(str(item.message), _built_in(item.category), item.filename, item.lineno) for item in caught]
 
 
-def _warn_of_difference(difference: str) -> None:
-    warnings.warn(f"{difference}, and the runs use the worker's: make it an option of the learner", stacklevel=1)
+def _built_in(category: type[Warning]) -> type[Warning]:
+    """Return the nearest built-in class of warning: the user's own may not exist in the parent."""
+    return next(base for base in category.__mro__ if base.__module__ == "builtins")
 
 
-def _packed(job: Job) -> bytes:
-    try:
-        return packed(job.plan)
-    except Exception:
-        raise _Unsendable(traceback.format_exc()) from None
+def _serve(parent: int) -> None:
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the parent's to act on.
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """Stop this worker when its sweep is killed, which would otherwise leave it running."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.3)
+    os._exit(1)

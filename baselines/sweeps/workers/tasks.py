@@ -1,7 +1,5 @@
 """One run as a worker does it, and what became of it."""
 
-import pickle
-import tempfile
 import traceback
 from collections.abc import Collection
 from pathlib import Path
@@ -41,18 +39,6 @@ def run_in_place(plan: Plan, folder: Path, keep: Collection[str]) -> Outcome:
     except BaseException:  # A learner may call `sys.exit`.
         return Outcome(folder.name, traceback.format_exc())
     return Outcome(folder.name)
-
-
-def run_remotely(plan: bytes, keep: Collection[str]) -> dict[str, bytes] | str:
-    """Do a `packed` run in a temporary folder. Return its files by path, or the traceback if it fails."""
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            execute(pickle.loads(plan), folder, keep)
-            files = [path for path in folder.rglob("*") if path.is_file()]
-            return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
-    except BaseException:  # A `sys.exit` would end this Dask worker, and then each one that tried the run again.
-        return traceback.format_exc()
 
 
 def _discard_damaged_config(folder: Path) -> None:

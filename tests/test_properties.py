@@ -100,7 +100,9 @@ def test_every_view_and_every_copy_plays_one_game(game, seed, copied_at):
         for each in (env, *twins):
             each.step(action)
         seen, rewards, *_ = parallel.step({agent: action})
-        rows, paid, *ends, _ = vector.step(np.array([action]))
+        rows, paid, *ends, info = vector.step(np.array([action]))
+        while not (info["active"][0] or np.any(ends)):  # The vector view skips no turn.
+            rows, _, *ends, info = vector.step(vector.action_space.sample())
         assert all(other == env.rewards for other in (rewards, *(twin.rewards for twin in twins)))
         assert paid[0] == env.rewards[agent]
     assert twins and not parallel.agents and [end[0] for end in ends] == [terminated, truncated]

@@ -29,6 +29,7 @@ class VectorView(View[Simulation], vector.VectorEnv[Any, Any, Any]):
         self, simulation: Simulation, render_mode: str | None = None, max_episode_steps: int | None = None
     ) -> None:
         super().__init__(simulation, render_mode)
+        simulation.skips_turns = False
         self.num_envs, self._max_steps = simulation.n_games, max_episode_steps
         self.metadata["autoreset_mode"] = vector.AutoresetMode.NEXT_STEP
         self._present = np.ones(self.num_envs, bool)

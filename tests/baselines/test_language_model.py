@@ -108,6 +108,8 @@ def test_own_objects_and_messages_that_end_in_words():
     question = game.in_words("listener", game.listener_view(np.array([[1, 8]]), np.array([[1, 0]]))[0])
     assert (question.observation, question.choices) == ("The message is: moroq.", ["[0.25 -3]", "[0.5 1]"])
     assert game.in_words("speaker", game.table.features[0]).choices[1][-1] == "(end)"
+    game = Config.of("referential-v0", vocab_size=2, word_list=["ka", "ma"]).game
+    assert game.in_words("speaker", game.table.features[0]).choices == [["ka", "ma"]] * 2
 
 
 def drawer(prompt):

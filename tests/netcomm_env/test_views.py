@@ -256,3 +256,23 @@ def test_a_new_episode_makes_infos_only_for_its_players():
     env.reset()
     assert sum(env.infos[name] is not info for name, info in before.items()) <= 4
     assert sum(info["partner"] >= 0 for info in env.infos.values()) == 2
+
+
+class Unanswered(Chat):
+    turns, messages = ("writer", "reader", "writer"), (0,)
+
+    def active(self, turn, rounds):
+        return np.full(len(rounds), turn != 1)
+
+    def observe(self, turn, rounds):
+        return super().observe(turn % 2, rounds)
+
+
+def test_the_vector_view_skips_no_turn_and_tells_where_a_round_ends():
+    netcomm_env.register("unanswered", Unanswered)
+    env, told = make_vec("unanswered-v0", 2, max_cycles=2), []
+    env.reset(seed=0)
+    for _ in range(5):
+        info = env.step(env.action_space.sample())[-1]
+        told.append([info[key][0] for key in ("turn", "active", "round_ended")])
+    assert told == [[1, 0, 0], [2, 1, 0], [0, 1, 1], [1, 0, 0], [2, 1, 0]]

@@ -49,7 +49,7 @@ def _rules(game: ReferentialOptions) -> str:
 
 
 def _vocabulary(game: ReferentialOptions) -> list[str]:
-    return [*made_up_words(game.vocab_size), _END][: tokens.n_symbols(game)]
+    return [*(game.word_list or made_up_words(game.vocab_size)), _END][: tokens.n_symbols(game)]
 
 
 def _object(game: ReferentialOptions, features: Array) -> str:

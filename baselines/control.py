@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from baselines.runs import folder as layout
 from baselines.runs import identity
+from baselines.runs.calls import after_calls
 from baselines.runs.feasibility import check_plan
 from baselines.runs.folder import Run
 from baselines.runs.learner import Algo
@@ -88,7 +89,8 @@ def train_with_control(
         if progress:
             print("The muted control:", file=sys.stderr)
         has_begun = muted_folder is not None and (muted_folder / layout.CONFIG).exists()
-        muted = carry_out(muted_plan, muted_folder, has_begun, keep, progress)
+        with after_calls(int(run.metrics.get("model_calls", 0))):
+            muted = carry_out(muted_plan, muted_folder, has_begun, keep, progress)
     finally:  # The two runs share the user's objects, such as a callback, and either may have changed them.
         for home, its_plan in homes:
             identity.remember(home, its_plan)

@@ -18,8 +18,8 @@ def agree_on_a_name(model=MODEL, rounds=60):
 def draw_from_words(model=MODEL, patterns=8):
     """The scripted describer puts each pattern in English, and the model draws it with no practice."""
     options = {"algos": {"describer_0": "english"}, "n_dots": 7, "n_test_patterns": patterns, "recall": 0}
-    # A run's test is sized by its rounds, so one round needs a large share to be tested on every pattern.
-    run = baselines.train("pattern-v0", "language-model", model=model, rounds=1, measure_share=4 * patterns, **options)
+    # The run's test has half as many rounds as the run.
+    run = baselines.train("pattern-v0", "language-model", model=model, rounds=2 * patterns, **options)
     print(f"drawings score {run.metrics['reward']:.2f}, and {run.metrics['muted_reward']:.2f} with no description")
     return run
 

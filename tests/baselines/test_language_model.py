@@ -460,6 +460,13 @@ def test_a_run_and_its_control_share_one_limit(tmp_path):
         go_on(rounds=9, max_calls=len(model.prompts))
 
 
+def test_a_run_and_its_control_share_one_limit_without_a_folder_too():
+    model, limit = Counted(first), int(colours(model=first, rounds=5).metrics["model_calls"]) + 3
+    with pytest.raises(ValueError, match="the run and its control"):
+        baselines.train_with_control("colours-v0", "language-model", model=model, rounds=5, max_calls=limit)
+    assert len(model.prompts) == limit
+
+
 class Silent:
     def __init__(self, seat):
         pass

@@ -6,9 +6,7 @@ import math
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -18,29 +16,15 @@ from baselines.agent import Service
 from baselines.learners.language.models import BROKEN_OFF, CUT_OFF, FILTERED, REFUSAL, Model, Reply, load_model
 from baselines.learners.language.options import LanguageOptions
 from baselines.learners.language.reading import answer_in, is_refusal
+from baselines.runs.calls import REPLIES, earlier_calls, on_reply
 from baselines.runs.files import DamagedFile, read_json, write_json
 from baselines.runs.folder import CONTROL
 
-REPLIES = "replies.jsonl"
 LIMIT = "max_calls.json"
 PATIENCE = 50
 """A model whose first replies in a role are all unusable is asked for no more than these."""
 _EMPTY, _NO_ANSWER = "empty", "not an answer"
 _OF_THE_CALL = (CUT_OFF, REFUSAL, FILTERED, BROKEN_OFF)
-
-on_reply: ContextVar[Callable[[str], None] | None] = ContextVar("on_reply", default=None)
-"""Is given each new line of `REPLIES`, where the run's folder may not outlive its process."""
-_earlier_calls: ContextVar[int] = ContextVar("earlier_calls", default=0)
-
-
-@contextmanager
-def after_calls(count: int) -> Iterator[None]:
-    """Count so many calls toward the `max_calls` of a run that has no folder, as of a control after its run."""
-    token = _earlier_calls.set(count)
-    try:
-        yield
-    finally:
-        _earlier_calls.reset(token)
 
 
 class OutOfCalls(ValueError):
@@ -64,7 +48,7 @@ class Replies(Service):
         self._unusable: dict[tuple[str, Model], list[tuple[Reply, str]] | None] = {}
         """By role and model: all its replies with their faults, or None once there has been one that was usable."""
         self._path: Path | None = None
-        self._limit, self._elsewhere = math.inf, _earlier_calls.get()
+        self._limit, self._elsewhere = math.inf, earlier_calls.get()
         """A run and its control share one limit, so the other's calls count too."""
 
     def __deepcopy__(self, memo: Any) -> Self:

@@ -15,8 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from baselines.learners.language.replies import REPLIES, on_reply
 from baselines.runs import folder as layout
+from baselines.runs.calls import REPLIES, on_reply
 from baselines.runs.files import write_whole
 from baselines.runs.loop import execute
 from baselines.sweeps.definition import Job

@@ -121,7 +121,7 @@ def test_a_drawer_beside_the_scripted_describer_scores_as_the_scripted_drawer():
     small = {"n_patterns": 64, "n_test_patterns": 4, "keep": []}
     scripted = baselines.train("compositional-v0", "english", **small).metrics
     seats = {"describer_0": "english"}
-    ours = baselines.train("compositional-v0", "language-model", model=drawer, algos=seats, rounds=2, **small).metrics
+    ours = baselines.train("compositional-v0", "language-model", model=drawer, algos=seats, rounds=8, **small).metrics
     assert ours["reward"] == pytest.approx(scripted["reward"], abs=0.005)
     assert ours["reward"] > ours["muted_reward"] + 0.1
 
@@ -244,7 +244,7 @@ def test_max_calls_holds_across_resumes_and_nothing_is_paid_twice(checkpoint_sec
     whole, model = colours(model=Counted(first), out=tmp_path / "whole", **options), Counted(first)
     total = int(whole.metrics["model_calls"])
     go_on = partial(colours, model=model, out=tmp_path / "run", **options)
-    for limit, made in [(7, 7), (None, 7), (3, 7), (40, 40), (total - 1, total - 1)]:
+    for limit, made in [(7, 7), (None, 7), (3, 7), (20, 20), (total - 1, total - 1)]:
         with pytest.raises(ValueError, match=f"made {made} calls.*give a larger max_calls"):
             go_on(max_calls=limit, resume=bool(model.prompts))
         assert len(model.prompts) == made

@@ -3,25 +3,29 @@
 import os
 import warnings
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from baselines.agent import Agent, grouped, restore_population, stop_exploring
+from baselines.folders.private import CODE, WITHHELD
+from baselines.restoring import stored_options
 from baselines.runs import folder as layout
 from baselines.runs import identity
+from baselines.runs.exact import holds
 from baselines.runs.feasibility import check_room
 from baselines.runs.files import DamagedFile, contents, locked, read_arrays, write_whole
 from baselines.runs.folder import Run, read_config, read_run
 from baselines.runs.learner import DEFAULT_ALGO as DEFAULT_ALGO
 from baselines.runs.learner import Ability, Algo
 from baselines.runs.loop import KEEPABLE, execute, isolation
-from baselines.runs.plan import Plan, bound_options, default_algo_of, make_plan
+from baselines.runs.plan import Choice, Plan, as_found, bound_options, default_algo_of, make_plan, read_plan
 from baselines.runs.progress import progress_bar
 from baselines.runs.tables import log_as_csv
 from netcomm_env import registry
-from netcomm_env.core.options import unknown
+from netcomm_env.core.options import checked, unknown
 from netcomm_env.recording import log_dtype
 
 DEFAULT_KEEP = ("log", "checkpoint", "pictures")
@@ -35,6 +39,7 @@ def train(
     seed: int | None = None,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
+    accept_changes: bool = False,
     keep: Collection[str] = DEFAULT_KEEP,
     progress: bool = False,
     callback: Callable[..., Any] | str | None = None,
@@ -53,6 +58,7 @@ def train(
         out: A new or empty folder for the run. Without it nothing is written.
         resume: Go on with the run in `out`, if there is one. Options left out are taken from it.
             With more `rounds`, a finished run goes on too.
+        accept_changes: Resume although your code or a library has changed, since that makes no difference.
         keep: What to write beside settings, summary, curves and weights: any of "log", "checkpoint",
             "pictures", "csv" and "animation". A resumed run also keeps what it was asked to before.
         progress: Show a progress bar.
@@ -66,6 +72,7 @@ def train(
     """
     keep, folder = checked_keep(keep), None if out is None else Path(out)
     options |= {"callback": callback, "wrapper": wrapper, "algos": algos, "start_from": start_from}
+    options |= {"accept_changes": accept_changes}
     return carry_out(plan_of(folder, resume, id, algo, seed, options), folder, resume, keep, progress)
 
 
@@ -73,7 +80,7 @@ def carry_out(plan: Plan, folder: Path | None, resume: bool, keep: Collection[st
     """Do whatever is left of the run of `plan`, as `train` does, and return it."""
     if folder is not None:
         check_free(folder, plan, resume)  # Before the lock too, which would add a file to a stranger's folder.
-    if folder is None or not _is_done(folder, plan):
+    if folder is None or not identity.is_done(folder, plan):
         check_room(plan)  # Before a folder is made, or a finished run is marked as a longer one.
     with progress_bar(f"{plan.env} {plan.algo}", plan.rounds, progress) as watcher:
         if folder is None:
@@ -81,16 +88,13 @@ def carry_out(plan: Plan, folder: Path | None, resume: bool, keep: Collection[st
         with locked(folder):
             check_free(folder, plan, resume)
             if (folder / layout.CONFIG).exists():
-                identity.warn_of_doubts(folder, identity.doubts(stored := read_config(folder), plan))
+                identity.adopt(folder, stored := read_config(folder), plan)
                 if stored["settings"]["rounds"] < plan.rounds and not extend(folder, plan):
                     warnings.warn(f"{folder} has no checkpoint, so the longer run starts from round 0", stacklevel=3)
             elif resume:
                 warnings.warn(f"{folder} holds no run to resume, so a new one is starting afresh", stacklevel=3)
             if (run := finished_run(folder)) is None:
-                try:
-                    return execute(plan, folder, keep, watcher)
-                finally:
-                    identity.remember(folder, plan)
+                return execute(plan, folder, keep, watcher)
             if "csv" in keep and not (folder / layout.CSV_LOG).exists():
                 _add_csv(folder, plan)
     return run
@@ -105,13 +109,17 @@ def load(
     network: Callable[..., Any] | None = None,
     model: Any = None,
     url: str | None = None,
+    accept_changes: bool = False,
+    **options: Any,
 ) -> dict[str, Agent]:
     """Return the trained agents in a run folder by name, with exploration off.
 
     They are ordinary policies: `netcomm_env.play(env, load(folder))`. For a run of your own agents,
     pass their factory as `algo`: a folder never causes code to be imported. Likewise give a run's `wrapper`
     again, its `algos` if they hold factories, and its `network` if that is your own. A language model that is
-    a function or is on a server needs its `model` or its `url` again.
+    a function or is on a server needs its `model` or its `url` again, and `options` takes whatever else a folder
+    does not keep: a key, an absolute path, or a server's `key_variable`. With `accept_changes`, an object or a
+    function that you give may differ from the run's.
     """
     folder = Path(folder)
     run = read_run(folder)
@@ -120,38 +128,14 @@ def load(
     stored = run.config
     if algo is None and ":" in stored["algo"]:
         raise ValueError(f"{folder} holds your own agents: pass their factory, {stored['algo']}, as `algo`")
-    # A sampler, a reward or a callback of the user's has no part in what a trained agent does.
-    settings = identity.stored_options(folder, stored, algo or stored["algo"], ["start_from"])
-    code: dict[str, Any] = {"algos": algos, "wrapper": wrapper}
-    if algo is None or network is not None:  # A factory's own `network` can also come in a partial.
-        code["network"] = network
-    if algo is None:
-        code |= {"model": model, "url": url}
-    for name, given in code.items():
-        if given is not None:
-            settings[name] = given
-        elif name in stored["settings"] and name not in settings:
-            raise ValueError(
-                f"the run in {folder} had {name} of your own, which a folder cannot hold: pass `{name}` again"
-            )
-    if algo is None:
-        settings.pop("device", None)  # Trained on a GPU, a baseline loads anywhere.
-    plan = make_plan(stored["env"], algo or stored["algo"], stored["seed"], settings)
-    left = identity.left_in(folder, stored, stored["settings"])
-    for name in (name for name in plan.options.names() if name in stored["settings"] and name not in settings):
-        if not (algo is None and name == "device") and identity.difference(name, stored, plan, left):
-            raise ValueError(
-                f"the agents in {folder} had a value of {name} that a folder cannot hold: "
-                f"pass functools.partial(factory, {name}=...) as `algo`"
-            )
-    for name in code:
-        if name in settings and (difference := identity.difference(name, stored, plan, left)):
-            raise ValueError(f"{folder} holds another run ({difference}): pass the `{name}` that it was trained with")
+    code = {"algos": algos, "wrapper": wrapper, "network": network, "model": model, "url": url}
+    given = options | {name: value for name, value in code.items() if value is not None}
+    plan = _players_plan(folder, stored, algo, given, accept_changes)
     agents: dict[str, Agent] = {}
     with isolation(plan):
         for seat in plan.seats(agents):
             agents[seat.name] = plan.make_agent(seat)
-    weights, misfit = read_arrays(folder / layout.WEIGHTS), f"{folder / layout.WEIGHTS} does not fit these agents"
+    weights, misfit = layout.read_weights(folder), f"{folder / layout.WEIGHTS} does not fit these agents"
     if strangers := sorted(grouped(weights).keys() - agents.keys()):
         raise DamagedFile(f"{misfit}: it holds {strangers[0]!r}")
     try:
@@ -160,6 +144,43 @@ def load(
         raise DamagedFile(f"{misfit}: it lacks {error}") from error
     stop_exploring(agents)
     return agents
+
+
+def _players_plan(
+    folder: Path, stored: Mapping[str, Any], algo: Algo | None, given: Mapping[str, Any], accepts_changes: bool
+) -> Plan:
+    """Return what a run's agents are made from. Nothing is asked of a trainer, so the run need not be one for today."""
+    left_out = {"start_from", *given, *bound_options(algo)}
+    settings = stored_options(folder, stored, algo or stored["algo"], left_out) | dict(given)
+    lacking = [name for name in stored["settings"] if name not in {*settings, *left_out}]
+    # A sampler, a reward or a callback of the user's has no part in what a trained agent does.
+    needed = ("algos", "wrapper", *(("network", "model", "url") if algo is None else ()))
+    for name in lacking:
+        if name in needed or f"'{WITHHELD}'" in str(stored["settings"][name]):
+            raise ValueError(
+                f"the run in {folder} had {name} of your own, which a folder cannot hold: pass `{name}` again"
+            )
+    plan = read_plan(stored["env"], algo or stored["algo"], stored["seed"], settings).accepting(accepts_changes)
+    record = as_found(plan.describe(), stored["settings"])
+    for name in [*given, *plan.options.names()]:
+        if name in stored["settings"] and name not in settings.keys() - given.keys():
+            difference = identity.difference(name, stored, record, plan)
+            if difference and name in given:
+                raise ValueError(
+                    f"{folder} holds another run ({difference}): pass the `{name}` that it was trained with"
+                )
+            if difference and (name in lacking or holds(CODE, stored["settings"][name])):
+                raise ValueError(
+                    f"the agents in {folder} had a value of {name} that a folder cannot hold: "
+                    f"pass functools.partial(factory, {name}=...) as `algo`"
+                )
+    return replace(plan, main=_on_cpu(plan.main), others={seat: _on_cpu(each) for seat, each in plan.others.items()})
+
+
+def _on_cpu(choice: Choice) -> Choice:
+    """Trained on a GPU, a baseline loads anywhere."""
+    has_device = not choice.learner.is_users and "device" in choice.options.names()
+    return choice._replace(options=replace(choice.options, device="cpu")) if has_device else choice
 
 
 def checked_keep(keep: Collection[str]) -> frozenset[str]:
@@ -186,8 +207,9 @@ def plan_of(
     if resume and folder is None:
         raise ValueError("resume needs `out`, the folder of the run to go on with")
     options = {name: value for name, value in options.items() if value is not None or name not in _ABSENT_IF_NONE}
+    accepts = checked("accept_changes", options.pop("accept_changes", False), bool)
     if resume and folder is not None and (folder / layout.CONFIG).exists():
-        return stored_plan(folder, id, algo, seed, options)
+        return stored_plan(folder, id, algo, seed, options).accepting(accepts)
     return _new_plan(id, algo, seed, options)
 
 
@@ -199,7 +221,7 @@ def stored_plan(folder: Path, id: str, algo: Algo | None, seed: int | None, opti
     if algo is None and ":" in stored["algo"]:
         raise ValueError(f"the run in {folder} trains your own agents: give algo again ({stored['algo']})")
     given = {*options, *bound_options(algo), *(["rounds"] if "max_cycles" in options else [])}
-    settings = identity.stored_options(folder, stored, algo or stored["algo"], given) | dict(options)
+    settings = stored_options(folder, stored, algo or stored["algo"], given) | dict(options)
     return make_plan(id, algo or stored["algo"], stored["seed"] if seed is None else seed, settings)
 
 
@@ -209,28 +231,19 @@ def _new_plan(id: str, algo: Algo | None, seed: int | None, options: Mapping[str
 
 def extend(folder: Path, plan: Plan) -> bool:
     """Mark the shorter run of `plan` in `folder` as an unfinished one of full length. Say if it has a checkpoint."""
-    longer = lengthened(read_config(folder), plan)
+    stored = read_config(folder)
+    lengths = [*stored.get("extended_from", []), stored["settings"]["rounds"]]
     # The longer run writes again whatever the shorter one had.
     kept = {name for name, pattern in layout.KEPT.items() if name != "checkpoint" and any(folder.glob(pattern))}
     (folder / layout.SUMMARY).unlink(missing_ok=True)  # First, so that no kill leaves a short run that passes for long.
-    layout.write_config(folder, {**longer, "keep": sorted({*longer.get("keep", []), *kept})})
+    keep = sorted({*stored.get("keep", []), *kept})
+    layout.amend_config(folder, {"rounds": plan.rounds}, extended_from=lengths, keep=keep)
     return (folder / layout.CHECKPOINT).exists()
 
 
 def at_length(stored: Mapping[str, Any], rounds: int) -> dict[str, Any]:
     """Return the record of a run with another length."""
     return {**stored, "settings": {**stored["settings"], "rounds": rounds}}
-
-
-def lengthened(stored: Mapping[str, Any], plan: Plan) -> dict[str, Any]:
-    """Return the record of a shorter run of `plan` once it is extended, or refuse a learner that cannot be."""
-    plan.require(Ability.LONGER_RUNS)
-    lengths = [*stored.get("extended_from", []), stored["settings"]["rounds"]]
-    return at_length(stored, plan.rounds) | {"extended_from": lengths}
-
-
-def _is_done(folder: Path, plan: Plan) -> bool:
-    return (folder / layout.SUMMARY).exists() and read_config(folder)["settings"]["rounds"] >= plan.rounds
 
 
 def _add_csv(folder: Path, plan: Plan) -> None:
@@ -251,11 +264,16 @@ def check_free(folder: Path, plan: Plan, resume: bool) -> None:
     if not resume:
         raise ValueError(f"{folder} already holds a run: choose another folder, or go on with it using --resume")
     stored = read_config(folder)
-    rounds, left = stored["settings"]["rounds"], identity.left_in(folder, stored, identity.CODE_OPTIONS)
-    if difference := identity.first_difference(at_length(stored, max(rounds, plan.rounds)), plan, left):
+    rounds = stored["settings"]["rounds"]
+    if difference := identity.first_difference(at_length(stored, max(rounds, plan.rounds)), plan):
         raise ValueError(
-            f"{folder} holds another run ({difference}): resume it unchanged, giving any functions and objects "
-            "again, or choose another folder"
+            f"{folder} holds another run ({difference}): resume it unchanged, giving any functions, objects, keys and "
+            "absolute paths again, or choose another folder"
+        )
+    change = identity.first_change(stored, plan) or identity.other_versions(folder, stored, plan)
+    if change and not plan.accepts_changes:
+        raise ValueError(
+            f"{folder} may hold another run ({change}). {identity.ACCEPT}. If it does, choose another folder"
         )
     if rounds < plan.rounds:
         plan.require(Ability.LONGER_RUNS)

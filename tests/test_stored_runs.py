@@ -16,6 +16,7 @@ import pattern_env
 
 RUNS = Path(__file__).parent / "data" / "runs"
 FORMATS = sorted(RUNS.iterdir())
+GO_ON = {"resume": True, "accept_changes": True}  # These libraries may be newer than those that wrote the folders.
 
 
 def name_of(path):
@@ -57,11 +58,11 @@ def test_a_stored_checkpoint_resumes(stored, name, id):
         (stored / name / file).unlink()
     if (name, before.config["format_version"]) == ("pattern", 1):  # Its learner has had another trainer since.
         with pytest.warns(UserWarning, match="earlier release.*starts again"):
-            after = baselines.train(id, out=stored / name, resume=True, keep=["log"])
+            after = baselines.train(id, out=stored / name, **GO_ON, keep=["log"])
         options = {key: value for key, value in before.config["settings"].items() if value is not None}
         before = baselines.train(id, "gumbel", **options)
     else:
-        after = baselines.train(id, out=stored / name, resume=True, keep=["log"])
+        after = baselines.train(id, out=stored / name, **GO_ON, keep=["log"])
     np.testing.assert_equal(after.curves["reward"], before.curves["reward"])
     assert after.metrics["reward"] == pytest.approx(before.metrics["reward"], abs=1e-4)
 
@@ -79,7 +80,7 @@ def test_a_stored_run_is_extended_from_its_checkpoint(stored):
     before = baselines.read_run(stored / "network")
     settings = {name: before.config["settings"][name] for name in ("n_agents", "window", "supervision")}
     rounds = before.summary["rounds"] + 500
-    longer = baselines.train("ring-v0", out=before.folder, resume=True, rounds=rounds, keep=["log"])
+    longer = baselines.train("ring-v0", out=before.folder, **GO_ON, rounds=rounds, keep=["log"])
     assert longer.curves["round"][:-1] == before.curves["round"]
     assert len(longer.log()["speaker"]) == rounds
     assert settings.items() <= longer.config["settings"].items()
@@ -91,7 +92,7 @@ def test_a_sweep_of_a_learner_that_has_changed_keeps_its_runs_and_warns_of_mixin
     reward = pd.read_csv(folder / "results.csv").reward[0]
     assert baselines.sweep(path, folder, workers=1, report=False).results.reward.tolist() == pytest.approx([reward])
     path.write_text(path.read_text().replace("seeds = 1", "seeds = 2"))
-    with pytest.warns(UserWarning, match="Its results mix them with today's"):
+    with pytest.warns(UserWarning, match="had another trainer"):
         table = baselines.sweep(path, folder, workers=1, report=False).results
     assert table.seed.tolist() == [0, 1] and table.reward[0] == pytest.approx(reward)
 
@@ -101,7 +102,7 @@ def test_a_stored_sweep_is_extended_under_its_names(stored):
     path = stored / "sweep.toml"
     path.write_text(path.read_text().replace("rounds = 500", "rounds = 600"))
     with pytest.warns(UserWarning, match="2 of 2 shorter runs have no checkpoint"):
-        table = baselines.sweep(path, stored / "sweep", workers=1, report=False, resume=True).results
+        table = baselines.sweep(path, stored / "sweep", workers=1, report=False, **GO_ON).results
     assert (table.run.tolist(), table.rounds.tolist()) == (names, [600, 600])
     expected = baselines.train("ring-v0", n_agents=2, rounds=600).metrics["reward"]
     assert table.reward[0] == expected
@@ -112,14 +113,13 @@ def test_a_stored_sweep_is_extended_under_its_names(stored):
     [
         ("network", {"callback": print}),
         ("network", {"test_points": 1}),
-        ("network", {"measure_share": 0.5}),
         ("pattern", {"test_points": 1}),
     ],
 )
 def test_an_option_that_is_newer_than_a_run_cannot_be_added_to_it(stored, name, option):
     id = baselines.read_run(stored / name).config["env"]
     with pytest.raises(ValueError, match=f"(began without|its) {next(iter(option))}"):
-        baselines.train(id, out=stored / name, resume=True, **option)
+        baselines.train(id, out=stored / name, **GO_ON, **option)
 
 
 class Keeper:
@@ -140,7 +140,7 @@ def test_stored_options_come_back_with_their_types():
 
 def test_large_graphs_come_back_from_their_arrays_and_their_settings(tmp_path):
     stored = shutil.copytree(Path(__file__).parent / "data/runs/format-3", tmp_path / "stored")
-    own = baselines.train("naming-graph-v0", out=stored / "own-graph", resume=True).graph()
+    own = baselines.train("naming-graph-v0", out=stored / "own-graph", **GO_ON).graph()
     assert own.is_directed() and own.number_of_edges() == 317 * 158 and own.nodes[5] == {"name": "n5"}
     assert sorted(own[316]) == list(range(158))
     drawn = baselines.read_run(stored / "drawn-graph")
@@ -172,7 +172,7 @@ def test_the_agents_of_every_learner_load_and_choose_as_they_did(choices):
 @pytest.mark.parametrize("checkpoint", sorted(RUNS.glob("*/learners/*-unfinished/checkpoint.*")), ids=name_of)
 def test_an_unfinished_run_of_a_stacked_learner_ends_as_the_whole_one_did(checkpoint, tmp_path):
     whole = baselines.read_run(str(checkpoint.parent).removesuffix("-unfinished"))
-    run = baselines.train(whole.config["env"], out=shutil.copytree(checkpoint.parent, tmp_path / "run"), resume=True)
+    run = baselines.train(whole.config["env"], out=shutil.copytree(checkpoint.parent, tmp_path / "run"), **GO_ON)
     ended, expected = (load_file(each.folder / "weights.safetensors") for each in (run, whole))
     assert ended.keys() == expected.keys()
     for name, array in expected.items():

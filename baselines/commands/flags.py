@@ -44,6 +44,12 @@ def add_flags(group: Any, options: type[Options]) -> None:
             group.add_argument(*spellings, default=argparse.SUPPRESS, help=text.replace("%", "%%"), **shape)
 
 
+def add_accept_flag(parser: argparse.ArgumentParser) -> None:
+    """Add the flag by which a user says that an edit was harmless."""
+    text = "Go on although your code or a library has changed, since that makes no difference to the runs."
+    parser.add_argument("--accept-changes", action="store_true", help=text)
+
+
 def parse(parser: argparse.ArgumentParser, arguments: Sequence[str], helped_by: str = "") -> argparse.Namespace:
     """Parse `arguments`, and suggest the nearest flags for an unknown one. The command `helped_by` shows all."""
     parsed, extra = parser.parse_known_args(arguments)

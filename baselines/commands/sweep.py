@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from baselines.cli import Parser
-from baselines.commands.flags import parse
+from baselines.commands.flags import add_accept_flag, parse
 from baselines.sweeps.results import RESULTS, Sweep
 from baselines.sweeps.running import sweep
 
@@ -16,6 +16,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("definition", type=Path, metavar="FILE.toml", help="The sweep's definition.")
     add_sweep_flags(parser)
     parser.add_argument("--resume", action="store_true", help="Extend the runs in --out that have fewer rounds.")
+    add_accept_flag(parser)
     given = vars(parse(parser, arguments))
     sys.path.append(str(given["definition"].resolve().parent))  # For a learner beside the file.
     return conclude(sweep(**given, progress=True))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from baselines.cli import Parser
-from baselines.commands.flags import add_flags, flag, parse
+from baselines.commands.flags import add_accept_flag, add_flags, parse
 from baselines.control import Controlled, train_with_control
 from baselines.runs import folder as layout
 from baselines.runs.files import new_folder
@@ -22,10 +22,6 @@ from netcomm_env import registry
 from netcomm_env.core.compiling import on_compiling
 from netcomm_env.core.words import printable
 
-_NEWER_FLAGS = {
-    "control": "Also train with a muted channel, in the folder control inside --out, and say if the channel helped.",
-    "all_metrics": "Print every metric, and not only the few that matter most.",
-}
 _COMPILING = "Compiling to machine code, which can take half a minute. Later runs reuse it."
 
 
@@ -43,11 +39,8 @@ def main(arguments: Sequence[str]) -> None:
         algo = stored["algo"] if stored["env"] == id and ":" not in stored["algo"] else None
     parser, groups = _base_parser(), option_groups(id, algo or default_algo_of(id))
     taken = {name for classes in groups.values() for options in classes for name in options.names()}
-    for name, text in _NEWER_FLAGS.items():
-        if name not in taken:  # A game or a factory that has an option of this name keeps it.
-            parser.add_argument(flag(name), action="store_true", dest=f"-{name}", help=text)
     for heading, classes in groups.items():
-        # A factory's parameter takes the place of a run's option of the same name.
+        # A clash of names is left to the plan, which says whose option it is.
         group = parser.add_argument_group(f"{heading} options", conflict_handler="resolve")
         for options in classes:
             add_flags(group, options)
@@ -57,7 +50,7 @@ def main(arguments: Sequence[str]) -> None:
     if given["out"] is None and not given["resume"]:
         given["out"] = new_folder(f"{id}-{algo or default_algo_of(id)}-seed{first.seed or 0}")
     given["keep"] = [*given["keep"], *(extra for extra in ("csv", "animation") if given.pop(extra))]
-    has_control, shows_all = (given.pop(f"-{name}", False) for name in _NEWER_FLAGS)
+    has_control, shows_all = given.pop("control"), given.pop("all_metrics")
     folder = printable(shlex.quote(str(given["out"])))
     try:
         with on_compiling(lambda: print(_COMPILING, file=sys.stderr)):
@@ -120,6 +113,10 @@ def _base_parser(add_help: bool = True) -> Parser:
     parser.add_argument("--seed", type=int, help="The source of all randomness. Default: 0.")
     parser.add_argument("--out", type=Path, metavar="DIR", help="The run folder. Default: a new one under runs/.")
     parser.add_argument("--resume", action="store_true", help="Go on with the run in --out.")
+    add_accept_flag(parser)
+    text = "Also train with a muted channel, in the folder control inside --out, and say if the channel helped."
+    parser.add_argument("--control", action="store_true", help=text)
+    parser.add_argument("--all-metrics", action="store_true", help="Print every metric, not only the main ones.")
     parser.add_argument("--csv", action="store_true", help="Also write the log of rounds as CSV.")
     parser.add_argument("--animation", action="store_true", help="Also write the game's animations, if it has any.")
     parser.add_argument(

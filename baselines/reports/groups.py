@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from baselines.folders import migrations
 from baselines.runs.encoding import plain, readable
 from baselines.runs.exact import digest
 from baselines.runs.folder import Run
@@ -22,6 +23,8 @@ from netcomm_env.core.options import unknown
 
 NAME, CONTROL = "given name", "muted control"
 """The columns of a user's name for a set of runs, and of the reference's control. No option can have such a name."""
+EDITION = "code version"
+"""The column that keeps runs of different code apart."""
 _BARE = (NAME, "label", "algo", "env", CONTROL)
 """Columns whose values speak for themselves in a label, in the order in which they lead it."""
 _LONGEST_LABEL = 60
@@ -182,13 +185,14 @@ def fill_columns(entries: Sequence[Entry]) -> None:
     _name_files(entries)
     for name in {name for entry in entries for name in entry.config.get("exact", {})}:
         _mark_lookalikes(entries, name)
+    _mark_editions(entries)
 
 
 def _name_files(entries: Sequence[Entry]) -> None:
     """Show a graph, say, by the name of its file in a sweep's grid, unless that name has stood for another too."""
     meanings = defaultdict(set)
     for entry in entries:
-        for name, tag in entry.tags.items():
+        for name, tag in ((name, readable(tag)) for name, tag in entry.tags.items()):
             if isinstance(tag, str) and isinstance(entry.config["settings"].get(name), dict | list):
                 meanings[name, tag].add(entry.columns[name])
     files = {(name, *values): tag for (name, tag), values in meanings.items() if len(values) == 1}
@@ -197,14 +201,30 @@ def _name_files(entries: Sequence[Entry]) -> None:
 
 
 def _mark_lookalikes(entries: Sequence[Entry], name: str) -> None:
-    """Add a digest to values that read alike but are not, as two lambdas do. Format 1 could not tell."""
+    """Add a digest to values that read alike but are not, as two lambdas do."""
     alike = defaultdict(list)
     for entry in entries:
-        if entry.config["format_version"] > 1 and name in entry.columns and name in {"algo", *entry.config["settings"]}:
+        if migrations.has_types(entry.config) and name in entry.columns and name in {"algo", *entry.config["settings"]}:
             alike[level(entry, name)].append((entry, digest(entry.config.get("exact", {}).get(name))))
     for marked in alike.values():
         for entry, mark in marked if len({mark for _, mark in marked}) > 1 else ():
             entry.columns[name] = f"{entry.columns[name]} #{mark[:6]}"
+
+
+def _mark_editions(entries: Sequence[Entry]) -> None:
+    """Add a column to runs of code that differs under one name, or that only some runs of a setting have recorded."""
+    codes = [entry.config.get("code", {}) for entry in entries]
+    settings = [json.dumps(entry.columns, sort_keys=True) for entry in entries]
+    digests, has_code = defaultdict(set), defaultdict(set)
+    for code, setting in zip(codes, settings, strict=True):
+        has_code[setting].add(bool(code))
+        for name, mark in code.items():
+            digests[name].add(mark)
+    for entry, code, setting in zip(entries, codes, settings, strict=True):
+        if edited := {name: mark for name, mark in code.items() if len(digests[name]) > 1}:
+            entry.columns[EDITION] = f"#{digest(edited)[:6]}"
+        elif len(has_code[setting]) > 1:
+            entry.columns[EDITION] = f"#{digest(code)[:6]}" if code else f"format {entry.config['format_version']}"
 
 
 def check_columns(names: Iterable[str], items: Iterable[Entry | Group]) -> None:
@@ -268,7 +288,7 @@ def grouped(entries: Sequence[Entry], by: Sequence[str] | None = None) -> list[G
     """Return a labelled group for each set of settings or, with `by`, for each value of those columns."""
     names = column_names(entries)
     check_columns(by or (), entries)
-    keys = names if by is None else list(dict.fromkeys([NAME, *by, CONTROL]))
+    keys = names if by is None else list(dict.fromkeys([NAME, *by, CONTROL, EDITION]))
     members = defaultdict(list)
     for entry in entries:
         members[tuple(level(entry, name) for name in keys)].append(entry)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from baselines.agent import grouped, prefixed
+from baselines.folders import migrations
 from baselines.runs import folder as layout
 from baselines.runs.files import SEAL, DamagedFile, checksum, read_arrays, write_arrays
 from baselines.runs.measuring import Measurer
@@ -26,7 +27,8 @@ class Checkpoints:
 
     def __init__(self, folder: Path, measurer: Measurer, config: Mapping[str, Any]) -> None:
         self._folder, self._measurer, self._trainer = folder, measurer, measurer.trainer
-        self._path, self._config, self._run = folder / layout.CHECKPOINT, config, layout.run_digest(config)
+        self._path, self._config = folder / layout.CHECKPOINT, config
+        self._run = layout.run_digest(layout.read_config_as_written(folder))
         self._part_starts: list[int] = []
         self._checksums: dict[str, str] = {}
         self._saved = 0
@@ -61,7 +63,7 @@ class Checkpoints:
     def restore(self) -> tuple[Curves, float]:
         """Move a new trainer to the checkpoint, if there is a sound one. Return the curves and seconds so far."""
         trainer = self._trainer
-        is_outdated = self._config["format_version"] == 1 and not trainer.plan.main.learner.trains_as_released
+        is_outdated = migrations.has_first_trainer(self._config)
         if not self._path.exists():
             return self._start_anew() if is_outdated else ({}, 0.0)
         try:
@@ -105,11 +107,11 @@ class Checkpoints:
         if SEAL in arrays:
             lengths = [self._trainer.plan.rounds, *self._config.get("extended_from", [])]
             is_ours = progress.get("run") == self._run and progress.get("rounds") in lengths
-        else:  # Only the first release wrote one that cannot be checked.
-            is_ours = self._config["format_version"] == 1 and "run" not in progress
+        else:
+            is_ours = not migrations.has_checksums(self._config) and "run" not in progress
         if not is_ours or progress["position"] > self._trainer.plan.rounds:
             raise DamagedFile(f"{self._path} is damaged, or is of another run than that in {layout.CONFIG}")
-        return progress, grouped(arrays).get("state", {})
+        return progress, migrations.snapshot(self._config, grouped(arrays).get("state", {}), progress["position"])
 
     def _refill(self, log: Array, progress: Mapping[str, Any]) -> None:
         starts, found = progress["parts"], {}

@@ -8,6 +8,7 @@ import json
 import math
 import numbers
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -15,14 +16,12 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from baselines.runs.exact import CODE, EARLIER_MAX_EDGES, Named, encode
+from baselines.folders.private import CODE, TEXT, shareable
+from baselines.runs.exact import MOST_LISTED_EDGES, Encoder, Named, digest
 from baselines.runs.exact import code_name as code_name
-from baselines.runs.outlines import Outline
+from baselines.runs.outlines import Outline, outlined
 from netcomm_env.core.graph_arrays import is_large
 from netcomm_env.core.graphs import graph_as_dict
-
-_TEXT = "$text"
-"""Beside `CODE`: what tells the value from others of its name, such as a date or a member of an Enum."""
 
 
 def plain(value: Any, *, as_setting: bool = False) -> Any:
@@ -39,8 +38,7 @@ def plain(value: Any, *, as_setting: bool = False) -> Any:
         return value
     if isinstance(value, nx.Graph):
         with suppress(TypeError, ValueError):  # A learner's own graph may have nodes that cannot be ordered.
-            # Sweeps take seeds from the listed form of a graph, so it stays for the sizes that formats 1 and 2 had.
-            is_outlined = is_large(value) if as_setting else value.number_of_edges() > EARLIER_MAX_EDGES
+            is_outlined = is_large(value) if as_setting else value.number_of_edges() > MOST_LISTED_EDGES
             return Outline.of(value) if is_outlined else graph_as_dict(value)
     if isinstance(value, Mapping):
         return {str(key): plain(item, as_setting=as_setting) for key, item in value.items()}
@@ -51,26 +49,40 @@ def plain(value: Any, *, as_setting: bool = False) -> Any:
         return os.fspath(value)
     marker: dict[str, Any] = {CODE: code_name(value)}
     if (content := _content(value)) is not None:
-        return marker | {"content": plain(content, as_setting=as_setting)}
-    return marker | ({_TEXT: text} if as_setting and (text := _text(value)) else {})
+        return marker | {"content": plain(outlined(content) if as_setting else content, as_setting=as_setting)}
+    return marker | ({TEXT: text} if as_setting and (text := _text(value)) else {})
 
 
 def readable(setting: Any) -> Any:
     """Return the text of a plain setting that has one, and any other as it is."""
-    return setting.get(_TEXT, setting) if isinstance(setting, dict) else setting
+    return setting.get(TEXT, setting) if isinstance(setting, dict) else setting
 
 
-def as_format_1(setting: Any) -> Any:
-    """Return a plain setting as format 1 wrote it."""
-    if isinstance(setting, dict):
-        return {key: as_format_1(part) for key, part in setting.items() if key != _TEXT}
-    return [as_format_1(part) for part in setting] if isinstance(setting, list) else setting
+def recorded(name: str, value: Any, encoder: Encoder) -> tuple[Any, Any]:
+    """Return an option as a folder holds it: its plain setting, and its exact form, or None if the first says all."""
+    value = outlined(value)
+    setting, form = plain(value, as_setting=True), encoder.encode(value)
+    if digest(shown := shareable(setting, name)) != digest(setting):
+        return shown, None
+    return setting, None if digest(form) == digest(setting) else form
+
+
+def outward(form: Any, *, texts: bool = True) -> Any:
+    """Return a setting or an exact form without the digests of its objects or, unless `texts`, their texts either."""
+    if isinstance(form, list):
+        return [outward(part, texts=texts) for part in form]
+    if not isinstance(form, dict):
+        return form
+    if CODE in form:
+        text = re.sub(r".* #\w{8}$", "", form.get(TEXT, ""), flags=re.DOTALL) if texts else ""
+        form = {key: form[key] for key in (CODE, "content") if key in form} | ({TEXT: text} if text else {})
+    return {key: outward(part, texts=texts) for key, part in form.items()}
 
 
 def _text(value: Any) -> str | None:
     if isinstance(value, enum.Enum | datetime.date | datetime.time | datetime.timedelta | numbers.Number | bytes):
         return str(value)
-    form = encode(value)
+    form = Encoder().encode(value)
     return f"{form[CODE]} #{form['digest'][:8]}" if "digest" in form else None
 
 

@@ -27,7 +27,7 @@ SEAL = ":checksum"
 _BLANK = b"the checksum of this file here.."
 _PARTIAL = ".partial"
 _TEXT = ":json"
-_GRAPH_FILE = re.compile(r"graph-[0-9a-f]{16}\.safetensors")
+_OUTLINED_FILE = re.compile(r"(graph|arrays)-[0-9a-f]{16}\.safetensors")
 
 
 class DamagedFile(ValueError):
@@ -53,27 +53,30 @@ def write_whole(path: Path, content: bytes) -> None:
 def write_json(path: Path, value: Any) -> None:
     """Write `value` as JSON, whole or not at all. Of a large graph it writes an outline, and any arrays beside it."""
     if isinstance(value, nx.Graph) and is_large(value):
-        write_graphs(path.parent, value := drawn_outline(value) or Outline.of(value))
+        write_outlined(path.parent, value := drawn_outline(value) or Outline.of(value))
     write_whole(path, to_json(value))
 
 
-def write_graphs(folder: Path, record: Any) -> None:
-    """Write the arrays of each graph that is outlined in `record`."""
+def write_outlined(folder: Path, record: Any) -> None:
+    """Write the arrays of all that is outlined in `record`."""
     for outline in outlines_in(record):
-        write_arrays(_graph_file(folder, outline), outline.arrays())
+        write_arrays(_outlined_file(folder, outline), outline.arrays())
 
 
-def with_graphs(folder: Path, record: Any) -> Any:
-    """Return a JSON value with each graph whose arrays are in `folder` in place of its outline."""
+def with_outlined(folder: Path, record: Any) -> Any:
+    """Return a JSON value with each graph or array that is kept in `folder` in place of its outline."""
     if isinstance(record, list):
-        return [with_graphs(folder, part) for part in record]
+        return [with_outlined(folder, part) for part in record]
     if not isinstance(record, dict):
         return record
     if ARRAYS not in record:
-        return {key: with_graphs(folder, part) for key, part in record.items()}
-    if not (path := _graph_file(folder, record)).exists():
+        return {key: with_outlined(folder, part) for key, part in record.items()}
+    if isinstance(record, Outline):
+        return from_stored_arrays(record, record.arrays())
+    if not (path := _outlined_file(folder, record)).exists():
+        what = path.name.partition("-")[0]
         raise DamagedFile(
-            f"{path} is missing, and held the run's graph: copy the whole folder, or give the graph again"
+            f"{path} is missing, and held the run's {what}: copy the whole folder, or give the {what} again"
         )
     arrays = read_arrays(path)
     try:
@@ -82,9 +85,10 @@ def with_graphs(folder: Path, record: Any) -> Any:
         raise DamagedFile(f"{path} is damaged: {error}") from error
 
 
-def _graph_file(folder: Path, outline: Mapping[str, Any]) -> Path:
-    if not _GRAPH_FILE.fullmatch(name := f"graph-{str(outline[ARRAYS])[:16]}.safetensors"):
-        raise DamagedFile(f"a record in {folder} is damaged: its graph has no checksum")
+def _outlined_file(folder: Path, outline: Mapping[str, Any]) -> Path:
+    what = "arrays" if "n_numbers" in outline else "graph"
+    if not _OUTLINED_FILE.fullmatch(name := f"{what}-{str(outline[ARRAYS])[:16]}.safetensors"):
+        raise DamagedFile(f"a record in {folder} is damaged: an outline in it has no checksum")
     return folder / name
 
 
@@ -140,7 +144,7 @@ def contents(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise ValueError(f"{folder} is a file: choose a new or empty folder")
     paths = (path for path in folder.iterdir() if path.name != LOCK and path.suffix != _PARTIAL)
-    return [path for path in paths if not _GRAPH_FILE.fullmatch(path.name)]
+    return [path for path in paths if not _OUTLINED_FILE.fullmatch(path.name)]
 
 
 @contextmanager

@@ -12,14 +12,15 @@ from typing import Any
 
 import networkx as nx
 
+from baselines.folders import migrations
+from baselines.folders.migrations import FORMAT_VERSION as FORMAT_VERSION
 from baselines.runs.encoding import with_nan
 from baselines.runs.exact import digest
-from baselines.runs.files import DamagedFile, read_arrays, read_json, with_graphs, write_graphs, write_json
+from baselines.runs.files import DamagedFile, read_arrays, read_json, with_outlined, write_json, write_outlined
 from baselines.runs.outlines import ARRAYS, DRAWN, drawn_again
 from netcomm_env.core.arrays import Array, widened
 from netcomm_env.core.graphs import graph_from_dict
 
-FORMAT_VERSION = 3
 CONFIG = "config.json"
 SUMMARY = "summary.json"
 CURVES = "curves.json"
@@ -42,7 +43,7 @@ KEPT = {
 }
 """The files of each value of `keep`."""
 
-_OPTIONAL: dict[str, Any] = {"exact": {}, "seats": {}, "keep": [], "extended_from": []}
+_OPTIONAL: dict[str, Any] = {"exact": {}, "code": {}, "accepted": {}, "seats": {}, "keep": [], "extended_from": []}
 _LIBRARIES = "netcomm numpy numba networkx scipy pettingzoo gymnasium torch stable-baselines3 supersuit"
 
 
@@ -77,7 +78,7 @@ class Run:
             raise ValueError(f"{self} kept no graph: that takes an ID with a graph, and `out`")
         record = read_json(self.folder / GRAPH)
         if ARRAYS in record:
-            return with_graphs(self.folder, record)
+            return with_outlined(self.folder, record)
         try:
             return drawn_again(record) if DRAWN in record else graph_from_dict(record)
         except (KeyError, TypeError, ValueError) as error:
@@ -94,7 +95,7 @@ def versions() -> dict[str, str]:
 
 
 def headlines_of(run: Run) -> list[str]:
-    """Return the metrics that a run puts forward for a report. A run of format 1 names none, so these are its first."""
+    """Return the metrics that a run puts forward for a report, or else its first."""
     return list(run.summary.get("headlines") or list(run.metrics)[:6])
 
 
@@ -108,7 +109,15 @@ def check_format(record: Mapping[str, Any], path: Path) -> None:
 
 
 def read_config(folder: Path) -> dict[str, Any]:
-    """Return the record of a run's plan."""
+    """Return the record of a run's plan in today's terms, with any changes that the user has accepted since."""
+    config = migrations.migrated(read_config_as_written(folder))
+    for key, entries in config.get("accepted", {}).items():
+        config[key] = config.get(key, {}) | entries if key in ("settings", "exact") else entries
+    return config
+
+
+def read_config_as_written(folder: Path) -> dict[str, Any]:
+    """Return what `config.json` holds, in its own format."""
     if not (folder / CONFIG).exists():
         raise FileNotFoundError(f"{folder} is not a run folder: it has no {CONFIG}")
     config = read_json(folder / CONFIG)
@@ -118,7 +127,7 @@ def read_config(folder: Path) -> dict[str, Any]:
     check_fields(_OPTIONAL | config, folder / CONFIG, **{name: type(empty) for name, empty in _OPTIONAL.items()})
     if ":" in config["env"]:  # Looking it up would import that module.
         raise DamagedFile(f"{folder / CONFIG} is damaged: its env is no ID")
-    if config["format_version"] > 1 and config.get("checksum") != _checksum(config):
+    if migrations.has_checksums(config) and config.get("checksum") != _checksum(config):
         raise DamagedFile(
             f"{folder / CONFIG} was edited or damaged, and no longer describes its run: "
             "undo the change, or train with the new settings in another folder"
@@ -127,20 +136,32 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 
 def write_config(folder: Path, config: Mapping[str, Any]) -> None:
-    """Write the record of a run's plan, with the checksum that its format has. Any large graph's arrays come first."""
-    write_graphs(folder, config["settings"])
-    write_json(folder / CONFIG, {**config, "checksum": _checksum(config)} if config["format_version"] > 1 else config)
+    """Write the record of a run's plan, with its checksum. The arrays of whatever it outlines come first."""
+    write_outlined(folder, config["settings"])
+    write_json(folder / CONFIG, {**config, "checksum": _checksum(config)})
+
+
+def amend_config(folder: Path, settings: Mapping[str, Any] | None = None, **entries: Any) -> None:
+    """Change some entries of a run's record. It stays in its format, which its other files have too."""
+    config = read_config_as_written(folder)
+    write_config(folder, {**config, **entries, "settings": {**config["settings"], **(settings or {})}})
 
 
 def run_digest(config: Mapping[str, Any]) -> str:
     """Return a digest of all that decides a run but its length."""
     settings = {name: value for name, value in config["settings"].items() if name != "rounds"}
     parts = [config["env"], config["algo"], config["seed"], settings, config.get("exact", {})]
+    parts += [config["code"]] if config.get("code") else []
     return digest(json.dumps(parts, sort_keys=True))
 
 
 def _checksum(config: Mapping[str, Any]) -> str:
     return digest([run_digest(config), config["settings"]["rounds"], config.get("extended_from", [])])
+
+
+def read_weights(folder: Path) -> dict[str, Array]:
+    """Return the arrays of a run's agents, named `agent/key`, as today's learners lay them out."""
+    return migrations.weights(read_config(folder), read_arrays(folder / WEIGHTS))
 
 
 def check_fields(record: Mapping[str, Any], path: Path, /, **kinds: type) -> None:

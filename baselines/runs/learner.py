@@ -85,8 +85,8 @@ class Learner:
     """Whether it plays through the game's `in_words`, with the game's `word_defaults`."""
     is_costly: bool = False
     """Whether each call of `act` takes seconds or money, so that tests are few. Its agents are `Served`."""
-    trains_as_released: bool = True
-    """Whether it has the trainer that wrote its runs of format 1. If not, the unfinished ones start again."""
+    own_factory: Any = None
+    """The user's factory, by whose source a run is known."""
 
     def default_rounds(self, game: type[Game], n_nodes: int = USUAL_NODES) -> int:
         """Return the length of a run that does not give one."""
@@ -158,6 +158,7 @@ def users_learner(
         games=games,
         has_fixed_shapes=False,
         is_users=True,
+        own_factory=factory,
     )
 
 

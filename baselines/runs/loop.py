@@ -1,6 +1,7 @@
 """The one loop that every learner runs in: slices of training, curves, checkpoints and the final files."""
 
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -13,7 +14,7 @@ from baselines.runs import folder as layout
 from baselines.runs.divergence import Diverged
 from baselines.runs.feasibility import check_room
 from baselines.runs.folder import Run
-from baselines.runs.plan import Plan
+from baselines.runs.plan import Plan, as_found
 from baselines.runs.recording import OnDisk, Recording
 from baselines.runs.trainer import Trainer
 from baselines.runs.warm_start import check_shapes
@@ -30,7 +31,8 @@ def execute(plan: Plan, folder: Path | None, keep: Collection[str], watcher: Wat
     """Carry out `plan`, going on from a checkpoint in `folder` if there is one. The caller holds the folder."""
     check_room(plan)  # A sweep's run may have been planned on another machine.
     config = {"format_version": layout.FORMAT_VERSION, **plan.record, "versions": layout.versions()}
-    with isolation(plan):
+    _check_code(plan)
+    with isolation(plan), plan.running():
         started = time.perf_counter()
         trainer = new_trainer(plan)
         recording = Recording(trainer, started) if folder is None else OnDisk(trainer, started, folder, config, keep)
@@ -38,6 +40,22 @@ def execute(plan: Plan, folder: Path | None, keep: Collection[str], watcher: Wat
             _train(trainer, recording, watcher, interrupted)
         summary = recording.finish()
     return Run(folder, config if folder is None else layout.read_config(folder), summary, recording.curves)
+
+
+def _check_code(plan: Plan) -> None:
+    """Refuse to run other code than the plan has recorded, as a worker would that imports a file after an edit."""
+    recorded = plan.record["code"]
+    if recorded and not plan.accepts_changes:
+        for name, mark in as_found(plan.describe(objects=False), ())["code"].items():
+            if recorded.get(name, mark) != mark and _is_imported(name.partition(":")[0]):
+                raise ValueError(
+                    f"{name} is not the same in this worker as in the program that planned the run. If you have edited "
+                    "its file, start the program again. If the program sets it, make it an option of the learner"
+                )
+
+
+def _is_imported(module: str) -> bool:
+    return module != "__main__" and module in sys.modules  # A script's own code is sent to the worker as it is.
 
 
 def isolation(plan: Plan) -> AbstractContextManager[Any]:

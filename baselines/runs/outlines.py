@@ -1,4 +1,4 @@
-"""Large graphs in a run's records. JSON holds an outline, and the graph is drawn again or read from arrays."""
+"""Large graphs and arrays in a run's folder. JSON holds an outline, and the rest is drawn again or read from a file."""
 
 import base64
 import hashlib
@@ -11,19 +11,21 @@ import networkx as nx
 import numpy as np
 
 from netcomm_env.core.arrays import Array
-from netcomm_env.core.graph_arrays import LARGE, clique, edge_arrays, edge_keys, from_arrays, is_implicit, node_values
-from netcomm_env.core.graphs import MAX_EDGES, as_label, graph_from_dict, graph_traits
+from netcomm_env.core.graph_arrays import clique, edge_arrays, edge_keys, from_arrays, is_implicit, node_values
+from netcomm_env.core.graphs import MAX_EDGES, as_label, graph_traits
 from netcomm_env.core.lazy_graphs import store_of
 from netcomm_env.society.topology import TOPOLOGIES, Topology
 
 ARRAYS = "$arrays"
-"""Marks the outline of a graph that is kept as arrays, and holds their SHA-256."""
+"""Marks the outline of what is kept as arrays, and holds their SHA-256."""
 DRAWN = "$drawn"
 """Marks the outline of a generated graph, and holds its settings."""
+MOST_NUMBERS = 2000
+"""An option with more is not listed in JSON."""
 
 
 class Outline(dict[str, Any]):
-    """What JSON holds of a large graph, or of a long list of contacts."""
+    """What JSON holds of a large graph, a long list of contacts or a large array."""
 
     arrays: Callable[[], dict[str, Array]]
     """Gives what is to be written beside it."""
@@ -37,6 +39,23 @@ class Outline(dict[str, Any]):
     def of_contacts(cls, meetings: Array) -> "Outline":
         """Return the outline of the two nodes of each contact, shape (contacts, 2)."""
         return cls._of(partial(dict, meetings=meetings), {"n_contacts": len(meetings)})
+
+    @classmethod
+    def of_numbers(cls, value: Any) -> "Outline | None":
+        """Return the outline of many numbers of one type: an array, a list, or a list of either. Else return None."""
+        is_ragged = type(value) is list and {type(row) for row in value} in ({list}, {np.ndarray})
+        rows = value if is_ragged else [value]
+        if type(rows[0]) is list and {type(item) for row in rows for item in row} in ({int}, {float}):
+            rows, of = [np.array(row) for row in rows], "lists"
+        elif type(rows[0]) is np.ndarray and all(row.ndim == 1 or not is_ragged for row in rows):
+            of = "arrays"
+        else:
+            return None
+        size, kind = sum(row.size for row in rows), rows[0].dtype
+        if size <= MOST_NUMBERS or kind.char not in "?bhilqBHILQefd" or any(row.dtype != kind.char for row in rows):
+            return None
+        arrays = {"values": np.concatenate(rows)} | ({"lengths": np.array(list(map(len, rows)))} if is_ragged else {})
+        return cls._of(partial(dict, arrays), {"n_numbers": size, "of": of})
 
     @classmethod
     def _of(cls, arrays: Callable[[], dict[str, Array]], size: Mapping[str, Any]) -> "Outline":
@@ -54,24 +73,13 @@ def outlines_in(value: Any) -> Iterator[Outline]:
             yield from outlines_in(part)
 
 
-def outlined(setting: Any) -> Any:
-    """Return a plain setting with an outline in place of each large graph that is listed, as formats 1 and 2 did."""
-    return _replaced(setting, lambda record: record if ARRAYS in record else Outline.of(graph_from_dict(record)))
-
-
-def by_size(column: Any) -> Any:
-    """Return a sweep's column with each large graph as its number of edges, which is the same in every format."""
-    return _replaced(column, lambda record: record["n_edges"] if ARRAYS in record else len(record["edges"]))
-
-
-def _replaced(value: Any, replace: Callable[[dict[str, Any]], Any]) -> Any:
-    if isinstance(value, list):
-        return [_replaced(part, replace) for part in value]
-    if not isinstance(value, dict):
-        return value
-    if ARRAYS in value or ("nodes" in value and isinstance(value.get("edges"), list) and len(value["edges"]) > LARGE):
-        return replace(value)
-    return {key: _replaced(part, replace) for key, part in value.items()}
+def outlined(value: Any) -> Any:
+    """Return an option with an outline in place of each large array."""
+    if outline := Outline.of_numbers(value):
+        return outline
+    if type(value) is dict:
+        return {key: outlined(part) for key, part in value.items()}
+    return type(value)(map(outlined, value)) if type(value) in (list, tuple) else value
 
 
 def as_arrays(graph: nx.Graph) -> dict[str, Array]:
@@ -93,12 +101,18 @@ def from_stored_arrays(outline: Mapping[str, Any], arrays: Mapping[str, Array]) 
     """Return what was outlined, as its option takes it. Raise a ValueError unless these are the arrays of `outline`."""
     if _digest(arrays) != outline[ARRAYS]:
         raise ValueError("it does not match its checksum")
+    if "values" in arrays:
+        values = arrays["values"]
+        parts = np.split(values, arrays["lengths"].cumsum()[:-1]) if "lengths" in arrays else None
+        if outline["of"] == "arrays":
+            return values if parts is None else parts
+        return values.tolist() if parts is None else [part.tolist() for part in parts]
     if "meetings" in arrays:
         return {"meetings": base64.b64encode(arrays["meetings"].tobytes()).decode()}
     names, communities = arrays["names"], arrays.get("communities")
     if "edges" in arrays:
-        parts = len(names), arrays["edges"], arrays.get("weights")
-        graph = from_arrays(*parts, names=names, communities=communities, directed=outline.get("directed", False))
+        listed = len(names), arrays["edges"], arrays.get("weights")
+        graph = from_arrays(*listed, names=names, communities=communities, directed=outline.get("directed", False))
     else:
         graph = clique(len(names), names=names, communities=communities)
     graph.graph.update({"dropped": outline["dropped"]} if "dropped" in outline else {})

@@ -1,15 +1,20 @@
 """From an ID, an algorithm and flat options to a checked plan of one run."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cached_property, partial
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from pettingzoo import AECEnv
 
 from baselines.agent import Seat, agent_generator
-from baselines.runs.encoding import plain
-from baselines.runs.exact import Named, digest, encode
+from baselines.folders.private import CODE
+from baselines.folders.source import is_own
+from baselines.runs.encoding import plain, recorded
+from baselines.runs.exact import Encoder, Named, code_name, digest, holds
 from baselines.runs.feasibility import check_plan, fitting_learners
 from baselines.runs.learner import (
     Ability,
@@ -17,7 +22,6 @@ from baselines.runs.learner import (
     Learner,
     default_algo,
     find_learner,
-    imported_code,
     learners_of,
 )
 from baselines.runs.options import MAX_ROUNDS, LengthOptions, RunOptions
@@ -27,18 +31,13 @@ from netcomm_env import Config, registry
 from netcomm_env.core.graph_arrays import LARGE
 from netcomm_env.core.options import Options, checked, refuse_unknown
 from netcomm_env.society.contacts import meetings_of
-from netcomm_env.society.topology import Given
 from netcomm_env.views.aec import AECView
 from netcomm_env.views.meetings import Meetings
 
 _RESERVED = {"id", "env", "algo", "seed", "seeds", "out", "resume", "keep", "progress", "csv", "animation", "run"}
+_RESERVED |= {"accept_changes", "control", "all_metrics"}
 """Names that `train`, the command or a sweep takes for itself, so that they would never reach a factory."""
-_NEWER = {
-    *("schedule", "self_play", "directed", "rewire", "rewire_every", "payoffs", "see_partner", "contacts"),
-    *("graph_format", "graph_columns", "symmetrise", "sum_repeats", "drop_self_loops", "drop_isolated"),
-    *("largest_component", "patterns_layout", "patterns_columns", "patterns_missing"),
-}
-"""Options that came later than their environment. A factory's parameter of such a name wins. A test finds any more."""
+CODE_OPTIONS = ("algo", "algos", "callback", "wrapper", "rewire")
 _REFUSALS = {
     Ability.WRAPPER: "plays the rules directly, so it cannot take a wrapper",
     Ability.MIXING: "trains all seats together, so it cannot take algos",
@@ -46,6 +45,10 @@ _REFUSALS = {
     Ability.WARM_START: "cannot take start_from",
     Ability.LONGER_RUNS: "sets its schedule by the length of the run, so it cannot be extended: begin a new run",
 }
+
+
+_found: dict[tuple[str, str], tuple[Any, Any]] = {}
+"""By the name of a variable or an option, and its digest as a run left it: its form and its setting before that."""
 
 
 class Choice(NamedTuple):
@@ -70,8 +73,8 @@ class Plan:
     others: Mapping[int, Choice] = field(default_factory=dict)
     """By agent number."""
     start: WarmStart | None = None
-    factory: Any = None
-    """The user's factory of the main learner, unless it is registered under a name."""
+    accepts_changes: bool = False
+    """Whether the user vouches that any change of their code or libraries makes no difference to a stored run."""
 
     @property
     def env(self) -> str:
@@ -101,45 +104,91 @@ class Plan:
     @cached_property
     def record(self) -> dict[str, Any]:
         """The plan in JSON's types, as `config.json` holds it. It shows the options as they were before the run."""
-        return self.describe()
+        return as_found(self.describe(), CODE_OPTIONS)
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
         """What each option is if it is not given."""
         defaults = defaults_of([RunOptions, *Config.option_classes(self.env), type(self.options)])
-        return {name: value for name, value in defaults.items() if name not in bound_options(self.factory)}
+        return {
+            name: value for name, value in defaults.items() if name not in bound_options(self.main.learner.own_factory)
+        }
 
-    def describe(self) -> dict[str, Any]:
-        """Return the record of the options as they are now: readable `settings`, and the `exact` form of any other."""
-        length = {"rounds": self.rounds, "curve_points": self.curve_points}
-        algos = self.run.algos and {agent: _as_code(self.config, chosen) for agent, chosen in self.run.algos.items()}
-        run = self.run.as_dict() | {"start_from": self.start and self.start.record, "algos": algos}
-        values = {**length, **self.env_options, **run, **as_recorded(type(self.options), self.options.as_dict())}
-        settings = plain(values, as_setting=True)
-        # The environment reads these back from their plain form.
-        read_back = {"schedule", *(["graph"] if self.config.has_graph else [])} - {*self.options.names()}
-        topology = self.config.topology
-        meetings = topology.meetings if isinstance(topology, Given) else None
-        if meetings is not None and len(meetings) > LARGE:
-            settings["contacts"], read_back = Outline.of_contacts(meetings), {*read_back, "contacts"}
-        forms = {name: encode(value) for name, value in values.items() if name not in read_back}
-        exact = {name: form for name, form in forms.items() if digest(form) != digest(settings[name])}
-        if self.factory is not None and len(form := encode(_unbound(self.factory, self.options.names()))) > 1:
+    def describe(self, *, objects: bool = True) -> dict[str, Any]:
+        """Return the record of the plan as it is now: readable `settings`, the `exact` form of some, and its `code`."""
+        values, encoder, settings, exact = self._values(), Encoder(), {}, {}
+        for code in self._own_code():
+            encoder.include(code)
+        for name, value in values.items():
+            if name == "schedule" or (name == "graph" and self.config.has_graph):  # These are read back as they are.
+                settings[name] = plain(value, as_setting=True)
+            else:
+                settings[name], exact[name] = recorded(name, value, encoder)
+        factory = self.main.learner.own_factory
+        if factory is not None and len(form := encoder.encode(_unbound(factory, self.options.names()))) > 1:
             exact["algo"] = form  # Its name does not tell it from others, as with a lambda.
+        # A script's loop over seeds may keep its variable where a callback reads it.
+        seed = digest(self.seed)[:16]
+        digests = encoder.code(objects=objects).items()
         seats = {self.config.roster.names[number]: choice.name for number, choice in self.others.items()}
         return {
             "env": self.env,
             "algo": self.algo,
             "seed": self.seed,
             "settings": settings,
-            "exact": exact,
+            "exact": {name: form for name, form in exact.items() if form is not None},
+            "code": {name: mark for name, mark in digests if not (name.lower().endswith(":seed") and mark == seed)},
             **({"seats": seats} if seats else {}),
         }
+
+    def _values(self) -> dict[str, Any]:
+        length = {"rounds": self.rounds, "curve_points": self.curve_points}
+        algos = self.run.algos and {agent: _as_code(self.config, chosen) for agent, chosen in self.run.algos.items()}
+        run = self.run.as_dict() | {"start_from": self.start and self.start.record, "algos": algos}
+        values = {**length, **self.env_options, **run, **as_recorded(type(self.options), self.options.as_dict())}
+        if (meetings := meetings_of(self.config.topology)) is not None and len(meetings) > LARGE:
+            values["contacts"] = Outline.of_contacts(meetings)
+        return values
+
+    def _own_code(self) -> Iterator[Any]:
+        """Yield the code that a record shows by its name alone, or not at all."""
+        config = self.config
+        yield from map(type, [config.game, config.topology, *(event.graph for event in config.events if event.graph)])
+        for _, learner, options in {id(each): each for each in (self.main, *self.others.values())}.values():
+            if learner.own_factory is not None:
+                yield _unbound(learner.own_factory, options.names())
+            for value in [learner.agent, learner.trainer, *options.as_dict().values()]:
+                module = value.partition(":")[0] if isinstance(value, str) and ":" in value else ""
+                with suppress(AttributeError, ImportError, ValueError):  # Not every text with a colon names code.
+                    if module in sys.modules and is_own(module):
+                        yield resolve_name(value)
+                    elif callable(value) and is_own(code_name(value).partition(":")[0]):
+                        yield value
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Let the user's code run. What it does to its own variables, as when a callback fills a list, is no edit."""
+        before = self.record
+        try:
+            yield
+        finally:
+            if before["code"] or holds(CODE, before["exact"]):
+                after = self.describe()
+                for part in ("code", "exact"):
+                    for name in before[part].keys() & after[part].keys():
+                        if (left := digest(after[part][name])) != digest(before[part][name]):
+                            _found[name, left] = before[part][name], before["settings"].get(name)
 
     def with_seed(self, seed: int) -> "Plan":
         """Return the same plan with another seed. Its record is made here, since a worker has only copies of code."""
         plan = replace(self, seed=seed)
         vars(plan)["record"] = {**self.record, "seed": seed}
+        return plan
+
+    def accepting(self, accepts_changes: bool) -> "Plan":
+        """Return the same plan, with the user's word on changes."""
+        plan = replace(self, accepts_changes=accepts_changes)
+        vars(plan)["record"] = self.record
         return plan
 
     def choice_at(self, agent: int) -> Choice:
@@ -188,6 +237,16 @@ class Plan:
             raise ValueError(
                 f"{self.algo} {_REFUSALS[ability]}. These can: {', '.join([*engines, *able])} or your own agents"
             )
+
+
+def as_found(record: dict[str, Any], options: Collection[str]) -> dict[str, Any]:
+    """Return a record without the changes that runs of this process have made to variables, and to these `options`."""
+    code = {name: _found.get((name, digest(mark)), [mark])[0] for name, mark in record["code"].items()}
+    settings, exact = dict(record["settings"]), dict(record["exact"])
+    for name in (name for name in options if name in exact and holds(CODE, exact[name])):
+        exact[name], setting = _found.get((name, digest(exact[name])), (exact[name], settings.get(name)))
+        settings |= {name: setting} if name in settings else {}
+    return {**record, "settings": settings, "exact": exact, "code": code}
 
 
 def defaults_of(classes: Iterable[type[Options]]) -> dict[str, Any]:
@@ -241,15 +300,21 @@ def default_algo_of(env: str) -> str:
 
 def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Plan:
     """Check everything that can be checked before a run starts, and return its plan."""
+    plan = read_plan(env, algo, seed, options)
+    with plan.running():
+        check_plan(plan)
+    return plan
+
+
+def read_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Plan:
+    """Return the plan that these options describe, whether or not it could be carried out."""
     env, entry = registry.find(env)
     name, learner = find_learner(entry.game, algo)
     env_names = [option for part in Config.option_classes(env) for option in part.names()]
     if clashes := sorted({*LengthOptions.names(), *RunOptions.names(), *_RESERVED} & set(env_names)):
         raise ValueError(f"the option {clashes[0]!r} of {env} is already an option of a run: rename it")
-    # A factory may have had a parameter before a run, or a pair's game, had an option of that name. It keeps it.
     own = learner.options.names()
-    env_names = [option for option in env_names if option not in _NEWER or option not in own]
-    if clashes := sorted({*LengthOptions.names(), *env_names, *_RESERVED} & set(own)):
+    if clashes := sorted({*LengthOptions.names(), *RunOptions.names(), *env_names, *_RESERVED} & set(own)):
         raise ValueError(f"the parameter {clashes[0]!r} of {name} is already an option of {env}: rename it")
     refuse_unknown(options, [*LengthOptions.names(), *RunOptions.names(), *env_names, *own], f"{env} and {name}")
 
@@ -267,8 +332,8 @@ def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Pl
     config = Config.of(env, **{key: given[key] for key in env_names if key in given})
     if length.rounds is None:
         config = config.changed(max_cycles=_default_length(name, learner, config))
-    run = RunOptions.take({key: value for key, value in given.items() if key not in own})
-    plan = Plan(
+    run = RunOptions.take(given)
+    return Plan(
         seed=checked("seed", seed, int, low=0),
         rounds=config.game.max_cycles,
         curve_points=length.curve_points,
@@ -280,11 +345,8 @@ def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Pl
             for agent, chosen in (run.algos or {}).items()
             for number in config.roster.numbers([agent])
         },
-        start=None if run.start_from is None else read_warm_start(run.start_from, config.roster.names),
-        factory=imported_code("algo", algo) if ":" in name else None,
+        start=None if run.start_from is None else read_warm_start(run.start_from, config),
     )
-    check_plan(plan)
-    return plan
 
 
 def _default_length(name: str, learner: Learner, config: Config[Any]) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from baselines.agent import Served
+from baselines.folders.private import scrubbed
 from baselines.runs import folder as layout
 from baselines.runs.checkpoint import Checkpoints, Curves
 from baselines.runs.encoding import plain
@@ -65,6 +66,7 @@ class Recording:
             summary["notes"].append(
                 f"The callback stopped the run at round {self.trainer.position:,} of {plan.rounds:,}."
             )
+        summary["notes"] = [scrubbed(note) for note in summary["notes"]]
         seconds = time.perf_counter() - self.started
         timing = {"seconds": seconds, "rounds_per_second": self.trainer.position / seconds}
         return dict(plain({**summary, "rounds": self.trainer.position, "timing": timing}))
@@ -83,10 +85,10 @@ class OnDisk(Recording):
         # What was asked for at any start is kept.
         self._folder, self._keep = folder, {*stored.get("keep", []), *keep}
         if self._keep != set(stored.get("keep", [])):
-            layout.write_config(folder, {**stored, "keep": sorted(self._keep)})
+            layout.amend_config(folder, keep=sorted(self._keep))
         self.extended_from = stored.get("extended_from", [])
-        if stored.get("versions") != config["versions"]:
-            warnings.warn(f"{folder} began under other library versions, which may change its result", stacklevel=1)
+        if stored.get("versions") != config["versions"]:  # It starts again, or the user has accepted them.
+            layout.amend_config(folder, accepted=stored.get("accepted", {}) | {"versions": config["versions"]})
         for service in self.services:
             service.keep_in(folder)
         self._checkpoints = Checkpoints(folder, self.measurer, stored)

@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import networkx as nx
+
 from baselines.agent import grouped
 from baselines.runs import folder as layout
-from baselines.runs.files import checksum, read_arrays
+from baselines.runs.files import checksum
+from netcomm_env import Config
 from netcomm_env.core.arrays import Array
 
 
@@ -15,7 +18,7 @@ class WarmStart(NamedTuple):
     """A finished run's agents. They are read when the new run is planned, so that a worker needs no files."""
 
     record: dict[str, str]
-    """The `folder`, and the `sha256` of its weights."""
+    """The `folder`, or only its name if it was given as an absolute path, and the `sha256` of its weights."""
     states: dict[str, dict[str, Array]]
     """By agent."""
     algos: dict[str, str]
@@ -23,8 +26,8 @@ class WarmStart(NamedTuple):
     description: str
 
 
-def read_warm_start(source: Any, names: list[str]) -> WarmStart:
-    """Read the run in a folder, or in a `record` of one, for a population with these agents."""
+def read_warm_start(source: Any, config: Config[Any]) -> WarmStart:
+    """Read the run in a folder, or in a `record` of one, for the population of `config`."""
     wanted = source if isinstance(source, Mapping) else {"folder": source}
     if not isinstance(wanted.get("folder"), str | os.PathLike):
         raise ValueError(f"start_from must be a run folder, not {source!r}")
@@ -37,17 +40,40 @@ def read_warm_start(source: Any, names: list[str]) -> WarmStart:
         raise ValueError(f"start_from needs weights, and the agents in {folder} had no `state` and `restore` methods")
     digest = checksum(folder / layout.WEIGHTS)
     if wanted.get("sha256", digest) != digest:
-        raise ValueError(f"the weights in {folder} have changed since this run started from them: use a new folder")
-    config = run.config
+        raise ValueError(f"the weights in {folder} are not those that this run started from: give start_from again")
+    stored, names = run.config, config.roster.names
     # An agent with nothing to save, such as a scripted partner, is in the record alone.
-    states: dict[str, dict[str, Array]] = {name: {} for name in config.get("seats", ())}
-    states |= grouped(read_arrays(folder / layout.WEIGHTS))
+    states: dict[str, dict[str, Array]] = {name: {} for name in stored.get("seats", ())}
+    states |= grouped(layout.read_weights(folder))
     if odd := sorted(states.keys() ^ set(names)):
         lacks = "this run" if odd[0] in states else "that run"
         raise ValueError(f"start_from needs the same seats as the run in {folder}, but {lacks} has no {odd[0]}")
-    algos = dict.fromkeys(names, config["algo"]) | config.get("seats", {})
-    description = f"{config['algo']} on {config['env']}, seed {config['seed']}, {run.summary['rounds']:,} rounds"
-    return WarmStart({"folder": str(folder), "sha256": digest}, states, algos, description)
+    nodes = _former_nodes(run, config)
+    former = {name: names[at - at % len(nodes) + nodes[at % len(nodes)]] for at, name in enumerate(names)}
+    algos = {name: stored.get("seats", {}).get(old, stored["algo"]) for name, old in former.items()}
+    description = f"{stored['algo']} on {stored['env']}, seed {stored['seed']}, {run.summary['rounds']:,} rounds"
+    record = {"folder": folder.name if folder.is_absolute() else str(folder), "sha256": digest}
+    return WarmStart(record, {name: states[old] for name, old in former.items()}, algos, description)
+
+
+def _former_nodes(run: layout.Run, config: Config[Any]) -> list[int]:
+    """Return each node's number in `run`. Between two graphs of the user's, people are matched by name."""
+    same = list(range(config.n_agents))
+    graph = getattr(config.topology, "graph", None)
+    if not isinstance(graph, nx.Graph) or "graph" not in run.config["settings"]:
+        return same
+    then, now = (
+        [str(node if name is None else name) for node, name in each.nodes(data="name")] for each in (run.graph(), graph)
+    )
+    numbers = {name: number for number, name in enumerate(then)}
+    if strangers := [name for name in now if name not in numbers]:
+        raise ValueError(
+            f"start_from gives each person their own agent, but the run in {run.folder} has nobody called "
+            f"{strangers[0]!r}: give the people the same names in both graphs"
+        )
+    if then != now and run.config["settings"].get("see_partner"):
+        raise ValueError("with see_partner, agents know each other by number: list the people in the same order")
+    return same if then == now else [numbers[name] for name in now]
 
 
 def check_shapes(start: WarmStart, states: Mapping[str, Mapping[str, Array]], fresh: Mapping[str, Array]) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from baselines.folders import migrations
 from baselines.reports.groups import Entry, as_cell
 from baselines.runs.files import DamagedFile, read_json
 from baselines.runs.folder import Run, check_fields, check_format, headlines_of, read_config, read_run
@@ -64,7 +65,7 @@ def read_index(folder: Path) -> dict[str, Any]:
     check_format(index, folder / INDEX)
     check_fields(index, folder / INDEX, name=str, runs=dict)
     check_fields(index["runs"], folder / INDEX, **dict.fromkeys(index["runs"], dict))
-    return index
+    return index | {"runs": {name: migrations.columns(index, columns) for name, columns in index["runs"].items()}}
 
 
 def read_sweep(folder: str | os.PathLike[str]) -> Sweep:

@@ -9,9 +9,10 @@ from typing import Any
 
 import joblib
 
+from baselines.folders.private import scrubbed
 from baselines.runs.files import locked, write_json, write_whole
 from baselines.runs.folder import FORMAT_VERSION
-from baselines.runs.identity import warn_of_doubts
+from baselines.runs.identity import adopt
 from baselines.runs.progress import progress_bar
 from baselines.runs.tables import rows_as_csv
 from baselines.sweeps import results as layout
@@ -32,6 +33,7 @@ def sweep(
     report: bool = True,
     progress: bool = False,
     resume: bool = False,
+    accept_changes: bool = False,
 ) -> Sweep:
     """Run a grid of settings and seeds, and write `results.csv`. Called again, it does only what is missing.
 
@@ -43,19 +45,25 @@ def sweep(
         report: Also write `report.html`.
         progress: Show a progress bar.
         resume: Extend the runs in `out` that differ only by fewer `rounds`, as the key `resume` does.
+        accept_changes: Keep the runs in `out` although your code or a library has changed, since that makes no
+            difference to them.
 
     A run that fails gives a warning and an entry in the result's `failures`, and the others go on.
     """
     if scheduler and workers:
         raise ValueError("workers is for this machine and scheduler for a cluster: give only one")
     workers = joblib.cpu_count() if workers is None else checked("workers", workers, int, low=1, high=4096)
-    checked_definition, folder = read_definition(definition), Path(out)
+    folder, accepts = Path(out), checked("accept_changes", accept_changes, bool)
+    checked_definition = read_definition(definition, folder)
+    jobs = [replace(job, plan=job.plan.accepting(accepts)) for job in checked_definition.jobs]
+    checked_definition = replace(checked_definition, jobs=jobs)
     resume = checked("resume", resume, bool) or checked_definition.resume
     match(folder, checked_definition, resume)  # Before the lock too, which would add a file to a stranger's folder.
     with locked(folder):
         matched = match(folder, checked_definition, resume)
         checked_definition = replace(checked_definition, jobs=matched.jobs)
-        warn_of_doubts(folder, matched.doubts)
+        for job in (job for job in matched.jobs if job.folder in matched.begun):
+            adopt(folder / layout.RUNS / job.folder, matched.begun[job.folder], job.plan)
         _extend(folder, matched.shorter)
         index = {job.folder: job.columns for job in checked_definition.jobs}
         about = {"name": checked_definition.name, "metrics": checked_definition.metrics}
@@ -110,7 +118,7 @@ def _run_missing(
             watcher(done, {})
         for done, outcome in enumerate(outcomes, start=done + 1):  # noqa: B020
             if outcome.error:
-                failures[outcome.folder] = outcome.error
+                failures[outcome.folder] = scrubbed(outcome.error)
             if watcher:
                 watcher(done, {})
     return failures

@@ -23,7 +23,7 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 
 import baselines
 from baselines.runs import files, loop
-from baselines.runs.identity import first_difference
+from baselines.runs.identity import first_change, first_difference
 from baselines.runs.plan import make_plan
 from baselines.sweeps import running
 from baselines.sweeps.definition import read_definition
@@ -118,7 +118,7 @@ KEYS = st.one_of(
     st.timedeltas(),
     st.fractions(),
     st.decimals(allow_nan=False),
-    st.sampled_from(["a", "/a/b", ""]).map(Path),
+    st.sampled_from(["a", "a/b", ""]).map(Path),
     st.builds(range, st.integers(0, 5)),
 )
 OPTIONS = st.recursive(
@@ -202,7 +202,8 @@ def test_only_equal_options_are_the_same_run():
     first, again = (
         [make_plan("ring-v0", Echo, 0, {"option": value}) for value in different_values()] for _ in range(2)
     )
-    same = [[not first_difference({"format_version": 2, **a.record}, b) for b in again] for a in first]
+    stored = [{"format_version": 4, **plan.record} for plan in first]
+    same = [[not (first_difference(a, b) or first_change(a, b)) for b in again] for a in stored]
     assert np.argwhere(same != np.eye(len(first))).tolist() == []
 
 
@@ -234,15 +235,21 @@ def test_factories_of_one_name_are_told_apart(tmp_path):
 
     run = train(tmp_path, factory(1))
     assert resume(tmp_path, factory(1)).summary == run.summary
-    with pytest.raises(ValueError, match="its algo .* other contents"):
+    with pytest.raises(ValueError, match="its algo has changed"):
         resume(tmp_path, factory(2))
 
 
-def test_what_cannot_be_seen_is_not_vouched_for(tmp_path):
-    train(tmp_path, option=Box([1, threading.Lock()]))
-    with pytest.warns(UserWarning, match="all that is in option, so a change would not be seen"):
-        resume(tmp_path, option=Box([1, threading.Lock()]))
-    with pytest.raises(ValueError, match="its option"):
+def test_what_cannot_be_seen_is_refused_unless_the_user_vouches_for_it(tmp_path):
+    run = train(tmp_path, option=Box(step for step in range(3)))
+    with pytest.raises(ValueError, match="part of option is hidden.*accept_changes"):
+        resume(tmp_path, option=Box(step for step in range(3)))
+    assert resume(tmp_path, option=Box(step for step in range(3)), accept_changes=True).summary == run.summary
+
+
+def test_a_lock_hides_nothing(tmp_path):
+    run = train(tmp_path, option=Box([1, threading.Lock()]))
+    assert resume(tmp_path, option=Box([1, threading.Lock()])).summary == run.summary
+    with pytest.raises(ValueError, match="its option has changed"):
         resume(tmp_path, option=Box([2, threading.Lock()]))
 
 

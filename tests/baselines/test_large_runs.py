@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import baselines
+from baselines.folders import migrations
 from baselines.runs import encoding, feasibility
 from baselines.runs.plan import make_plan
 from netcomm_env.core import graph_arrays
@@ -19,7 +20,7 @@ SHORT = {"rounds": 300, "curve_points": 2, "keep": ["log", "checkpoint"]}
 
 @pytest.fixture
 def small_is_large(monkeypatch):
-    for module in (graph_arrays, baselines.runs.outlines, baselines.runs.plan):
+    for module in (graph_arrays, migrations, baselines.runs.plan):
         monkeypatch.setattr(module, "LARGE", 10)
 
 
@@ -111,6 +112,8 @@ def test_a_sweep_that_listed_its_large_graphs_is_still_known(tmp_path, monkeypat
     with monkeypatch.context() as earlier:
         earlier.setattr(encoding, "is_large", lambda graph: False)
         baselines.sweep(definition, tmp_path, workers=1, report=False)
+    for path in [tmp_path / "sweep.json", *tmp_path.glob("runs/*/config.json")]:
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
     before = {path: path.read_bytes() for path in tmp_path.glob("runs/*/summary.json")}
     assert len(before) == 2 and all("n7" in (path.parent / "config.json").read_text() for path in before)
     baselines.sweep(definition, tmp_path, workers=1, report=False)
@@ -146,9 +149,10 @@ def test_a_finished_run_stays_whole_if_there_is_no_room_to_extend_it(tmp_path, m
     assert baselines.train("ring-v0", out=tmp_path, resume=True, keep=[]).config == run.config
 
 
-def test_a_factory_keeps_a_parameter_whose_name_a_graph_has_since_taken():
-    plan = make_plan("ring-v0", lambda seat, directed=0: None, 0, {"directed": 7})
-    assert (plan.options.directed, plan.config.topology.directed) == (7, False)
+@pytest.mark.parametrize("factory", [lambda seat, directed=0: None, lambda seat, window=0: None])
+def test_a_factory_cannot_take_the_name_of_another_option(factory):
+    with pytest.raises(ValueError, match="is already an option of ring-v0: rename it"):
+        make_plan("ring-v0", factory, 0, {})
 
 
 def test_the_seats_of_any_learner_with_an_object_for_each_agent_count_towards_memory(monkeypatch):

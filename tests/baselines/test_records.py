@@ -65,16 +65,18 @@ def test_a_checkpoint_keeps_the_seats_generators(id, options, tmp_path):
     assert whole == resumed
 
 
-def test_a_resumed_run_keeps_its_graphs_communities_and_warns_of_other_versions(tmp_path):
+def test_a_resumed_run_keeps_its_graphs_communities_and_asks_about_other_versions(tmp_path):
     graph = nx.cycle_graph(6)
     nx.set_node_attributes(graph, dict(enumerate("ababab")), "community")
     options = {"rounds": 20, "window": 5, "graph": graph, "schedule": [{"round": 3, "graph": graph}]}
     stop_half_way(make_plan("graph-v0", "random", 0, options), tmp_path)
     config = json.loads((tmp_path / "config.json").read_text())
     (tmp_path / "config.json").write_text(json.dumps({**config, "versions": {"numpy": "0.1"}}))
-    with pytest.warns(UserWarning, match="other library versions"):
+    with pytest.raises(ValueError, match="it began under numpy 0.1.*accept_changes"):
         baselines.train("graph-v0", out=tmp_path, resume=True, keep=[])
-        assert json.loads((tmp_path / "cross_play.json").read_text())["communities"] == [0, 1] * 3
+    run = baselines.train("graph-v0", out=tmp_path, resume=True, keep=[], accept_changes=True)
+    assert run.config["versions"]["numpy"] == np.__version__
+    assert json.loads((tmp_path / "cross_play.json").read_text())["communities"] == [0, 1] * 3
     with pytest.warns(UserWarning, match="no rounds.csv is added"):
         baselines.train("graph-v0", out=tmp_path, resume=True, keep=["csv"])
 

@@ -53,7 +53,6 @@ LEARNERS = {
         30_000,
         f"{_HOME}.batched_dqn:BatchedDQNTrainer",
         Ability.SINGLE_AGENTS | Ability.WARM_START | Ability.LONGER_RUNS,
-        trains_as_released=False,
     ),
     "sb3-dqn": _learner(
         "An SB3 DQN for each agent.",

@@ -51,24 +51,23 @@ _scripted = partial(_learner, options=Options, rounds=1, abilities=Ability.NONE,
 _network = partial(
     _learner, abilities=Ability.SINGLE_AGENTS | Ability.WARM_START, uses_torch=True, takes_one_seat=False
 )
-_stacked = partial(_network, trains_as_released=False)
 
 LEARNERS = {
-    "dqn": _stacked(
+    "dqn": _network(
         "Branching DQN: a head for each token and each dot.",
         options.BranchingOptions,
         f"{_HOME}.branching:BranchingPlayer",
         3_000_000,
         f"{_HOME}.branching:BranchingTrainer",
     ),
-    "reinforce": _stacked(
+    "reinforce": _network(
         "REINFORCE, on the reward alone.",
         options.ReinforceOptions,
         f"{_HOME}.pair:Player",
         4_000_000,
         f"{_HOME}.reinforce:ReinforceTrainer",
     ),
-    "gumbel": _stacked(
+    "gumbel": _network(
         "Straight-through Gumbel-Softmax, through a differentiable score.",
         options.GumbelOptions,
         f"{_HOME}.pair:Player",

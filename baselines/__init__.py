@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from baselines.agent import Agent, Seat
+    from baselines.catalog import register_learner
     from baselines.comparing import Comparison, compare
     from baselines.control import train_with_control
-    from baselines.runs.folder import Run, read_run
-    from baselines.runs.learner import register_learner
+    from baselines.folders.layout import Run, read_run
     from baselines.runs.measuring import Progress
     from baselines.studies.study import Study, register_study, reproduce
     from baselines.sweeps.results import Sweep, read_sweep
@@ -39,13 +39,13 @@ __all__ = [
 _HOMES = {
     "Agent": "agent",
     "Seat": "agent",
-    "Run": "runs.folder",
-    "read_run": "runs.folder",
+    "Run": "folders.layout",
+    "read_run": "folders.layout",
     "Sweep": "sweeps.results",
     "read_sweep": "sweeps.results",
     "sweep": "sweeps.running",
     "reproduce": "studies.study",
-    "register_learner": "runs.learner",
+    "register_learner": "catalog",
     "Progress": "runs.measuring",
     "Study": "studies.study",
     "register_study": "studies.study",

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 import numpy as np
 
-from baselines.runs import folder as layout
-from baselines.runs.files import DamagedFile
-from baselines.runs.folder import GRAPH
+from baselines.folders import layout
+from baselines.folders.files import DamagedFile
+from baselines.folders.layout import GRAPH
 from netcomm_env import registry
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.graphs import graph_from_dict

@@ -8,11 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from baselines.runs import folder as layout
-from baselines.runs import identity
+from baselines.feasibility import check_plan
+from baselines.folders import layout
+from baselines.folders.layout import Run
 from baselines.runs.calls import after_calls
-from baselines.runs.feasibility import check_plan
-from baselines.runs.folder import Run
 from baselines.runs.learner import Algo
 from baselines.runs.measuring import key_numbers
 from baselines.runs.plan import Plan
@@ -84,16 +83,12 @@ def train_with_control(
     homes = [(folder, plan), (muted_folder, muted_plan)] if folder and muted_folder else []
     for home, its_plan in homes:
         check_free(home, its_plan, resume)
-    try:
-        run = carry_out(plan, folder, resume, keep, progress)
-        if progress:
-            print("The muted control:", file=sys.stderr)
-        has_begun = muted_folder is not None and (muted_folder / layout.CONFIG).exists()
-        with after_calls(int(run.metrics.get("model_calls", 0))):
-            muted = carry_out(muted_plan, muted_folder, has_begun, keep, progress)
-    finally:  # The two runs share the user's objects, such as a callback, and either may have changed them.
-        for home, its_plan in homes:
-            identity.remember(home, its_plan)
+    run = carry_out(plan, folder, resume, keep, progress)
+    if progress:
+        print("The muted control:", file=sys.stderr)
+    has_begun = muted_folder is not None and (muted_folder / layout.CONFIG).exists()
+    with after_calls(int(run.metrics.get("model_calls", 0))):
+        muted = carry_out(muted_plan, muted_folder, has_begun, keep, progress)
     return _compared(plan, run, muted)
 
 

@@ -4,12 +4,13 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from baselines.catalog import find_learner
 from baselines.folders import migrations
+from baselines.folders.exact import Named, decode, holds
+from baselines.folders.files import with_outlined
+from baselines.folders.outlines import ARRAYS
 from baselines.folders.private import CODE
-from baselines.runs.exact import Named, decode, holds
-from baselines.runs.files import with_outlined
-from baselines.runs.learner import Algo, find_learner
-from baselines.runs.outlines import ARRAYS
+from baselines.runs.learner import Algo
 from baselines.runs.plan import CODE_OPTIONS, as_recorded, defaults_of
 from netcomm_env import registry
 from netcomm_env.core.options import Options

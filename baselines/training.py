@@ -10,20 +10,21 @@ from typing import Any
 import numpy as np
 
 from baselines.agent import Agent, grouped, restore_population, stop_exploring
+from baselines.feasibility import require
+from baselines.folders import layout
+from baselines.folders.exact import holds
+from baselines.folders.files import DamagedFile, contents, locked, read_arrays, write_whole
+from baselines.folders.layout import Run, read_config, read_run
 from baselines.folders.private import CODE, WITHHELD
+from baselines.folders.tables import log_as_csv
+from baselines.planning import default_algo_of, make_plan, read_plan
 from baselines.restoring import stored_options
-from baselines.runs import folder as layout
 from baselines.runs import identity
-from baselines.runs.exact import holds
-from baselines.runs.feasibility import check_room
-from baselines.runs.files import DamagedFile, contents, locked, read_arrays, write_whole
-from baselines.runs.folder import Run, read_config, read_run
-from baselines.runs.learner import DEFAULT_ALGO as DEFAULT_ALGO
 from baselines.runs.learner import Ability, Algo
 from baselines.runs.loop import KEEPABLE, execute, isolation
-from baselines.runs.plan import Choice, Plan, as_found, bound_options, default_algo_of, make_plan, read_plan
+from baselines.runs.memory import check_room
+from baselines.runs.plan import Choice, Plan, as_found, bound_options
 from baselines.runs.progress import progress_bar
-from baselines.runs.tables import log_as_csv
 from netcomm_env import registry
 from netcomm_env.core.options import checked, unknown
 from netcomm_env.recording import log_dtype
@@ -276,4 +277,4 @@ def check_free(folder: Path, plan: Plan, resume: bool) -> None:
             f"{folder} may hold another run ({change}). {identity.ACCEPT}. If it does, choose another folder"
         )
     if rounds < plan.rounds:
-        plan.require(Ability.LONGER_RUNS)
+        require(plan, Ability.LONGER_RUNS)

@@ -13,7 +13,7 @@ from unittest import mock
 
 import baselines
 import netcomm_env
-from baselines.runs.learner import learners_of
+from baselines.catalog import learners_of
 
 GAMES = {
     "ring-v0": {"n_agents": 3},

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import netcomm_env
 import pattern_env
-from baselines.runs.encoding import to_json
-from baselines.runs.plan import make_plan
+from baselines.folders.encoding import to_json
+from baselines.planning import make_plan
 from netcomm_env.wrappers import RecordMetrics
 
 ROUNDS = 12

@@ -7,8 +7,8 @@ from typing import Any
 from baselines.bench.referential_yardstick import microseconds_per_update
 from baselines.bench.timing import Row, alternating, in_own_process, micro, timer
 from baselines.learners.referential import LI_AND_BOWLING
+from baselines.planning import make_plan
 from baselines.runs.loop import isolation, new_trainer
-from baselines.runs.plan import make_plan
 from baselines.training import train
 
 _BATCH, _UPDATES, _REPEATS = LI_AND_BOWLING["batch_size"], 50, 9

@@ -8,9 +8,9 @@ from baselines.analysis import Findings, analyze_csv, analyze_run
 from baselines.cli import Parser
 from baselines.commands.flags import add_flags, flag, parse
 from baselines.commands.train import print_metrics
-from baselines.runs import folder as layout
-from baselines.runs.encoding import to_json
-from baselines.runs.files import new_folder, write_whole
+from baselines.folders import layout
+from baselines.folders.encoding import to_json
+from baselines.folders.files import new_folder, write_whole
 from netcomm_env.core.events import png
 from netcomm_env.files.graph_files import Reading
 from netcomm_env.files.mending import Mends

@@ -22,8 +22,8 @@ def main(arguments: Sequence[str]) -> None:
     given = parse(parser, arguments)
 
     from baselines.comparing import compare
+    from baselines.folders.files import new_folder
     from baselines.reports import tables
-    from baselines.runs.files import new_folder
 
     out, reference = given.out or new_folder("comparison"), given.reference is not None and (given.reference or True)
     numbers = compare(*map(_source, given.sources), reference=reference, out=out, **choices(given)).numbers

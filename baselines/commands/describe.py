@@ -6,7 +6,7 @@ from pathlib import Path
 from baselines.cli import Parser
 from baselines.commands.describe_picture import picture
 from baselines.commands.flags import add_flags, parse
-from baselines.runs.files import new_folder, write_whole
+from baselines.folders.files import new_folder, write_whole
 from netcomm_env.core.events import png
 from netcomm_env.core.options import checked
 from netcomm_env.files.tables import Spelling

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from baselines.catalog import default_algo, learners_of
 from baselines.cli import Parser
 from baselines.commands.flags import described, parse
-from baselines.runs.learner import default_algo, learners_of
-from baselines.runs.plan import default_algo_of, option_groups
+from baselines.planning import default_algo_of, option_groups
 from baselines.runs.progress import print_table
 from netcomm_env import Game, registry
 from netcomm_env.society.topology import TOPOLOGIES

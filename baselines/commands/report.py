@@ -15,9 +15,9 @@ def main(arguments: Sequence[str]) -> None:
     add_choice_flags(parser)
     given = parse(parser, arguments)
 
+    from baselines.folders.files import locked
     from baselines.reports.page import REPORT
     from baselines.reports.sections import SHARED
-    from baselines.runs.files import locked
     from baselines.studies.study import stored_study
     from baselines.sweeps.report import write_report
     from baselines.sweeps.results import STUDY, read_sweep

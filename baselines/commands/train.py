@@ -10,12 +10,12 @@ from typing import Any
 from baselines.cli import Parser
 from baselines.commands.flags import add_accept_flag, add_flags, parse
 from baselines.control import Controlled, train_with_control
-from baselines.runs import folder as layout
-from baselines.runs.files import new_folder
-from baselines.runs.folder import Run
+from baselines.folders import layout
+from baselines.folders.files import new_folder
+from baselines.folders.layout import Run
+from baselines.planning import default_algo_of, option_groups
 from baselines.runs.loop import KEEPABLE
 from baselines.runs.measuring import LEGEND, key_numbers
-from baselines.runs.plan import default_algo_of, option_groups
 from baselines.runs.progress import print_table
 from baselines.training import DEFAULT_KEEP, stored_plan, train
 from netcomm_env import registry

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from baselines.folders.layout import Run
 from baselines.reports.groups import CONTROL, NAME, Entry, fill_columns, label_of, shown, task_defaults
-from baselines.runs.folder import Run
 from netcomm_env.core.options import unknown
 
 FOLDER = Path(__file__).with_name("reference_results")

@@ -12,13 +12,13 @@ from matplotlib.figure import Figure
 
 from baselines.comparing import reference as references
 from baselines.comparing.sources import Sources
+from baselines.folders.files import contents, locked, write_json, write_whole
+from baselines.folders.tables import rows_as_csv
 from baselines.reports import tables
 from baselines.reports.comparison import Numbers, selected
 from baselines.reports.groups import Entry, fill_columns
 from baselines.reports.page import Report
 from baselines.reports.sections import KINDS, add_sections, remove_figures
-from baselines.runs.files import contents, locked, write_json, write_whole
-from baselines.runs.tables import rows_as_csv
 from netcomm_env.core.options import checked, look_up
 
 RECORD = "comparison.json"

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from baselines.folders import layout
+from baselines.folders.layout import CONFIG, Run
 from baselines.reports.groups import CONTROL, NAME, Entry
-from baselines.runs import folder as layout
-from baselines.runs.folder import CONFIG, Run
 from baselines.sweeps.results import INDEX, Sweep, run_entry, sweep_entries
 
 _DEPTH = 3

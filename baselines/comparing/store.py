@@ -11,10 +11,10 @@ from typing import Any
 
 from baselines.comparing.reference import FOLDER, FREE
 from baselines.control import MUTED
-from baselines.runs.encoding import plain
-from baselines.runs.files import write_whole
-from baselines.runs.folder import Run
-from baselines.runs.plan import make_plan
+from baselines.folders.encoding import plain
+from baselines.folders.files import write_whole
+from baselines.folders.layout import Run
+from baselines.planning import make_plan
 from baselines.sweeps.results import read_sweep
 
 _POINTS = 20

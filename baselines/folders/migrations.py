@@ -18,10 +18,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from baselines.folders.encoding import outward, plain, recorded
+from baselines.folders.exact import SOURCE, Encoder, decode, digest, holds
+from baselines.folders.outlines import ARRAYS, Outline, from_stored_arrays, outlined
 from baselines.folders.private import CODE, shareable
-from baselines.runs.encoding import outward, plain, recorded
-from baselines.runs.exact import SOURCE, Encoder, decode, digest, holds
-from baselines.runs.outlines import ARRAYS, Outline, from_stored_arrays, outlined
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.graph_arrays import LARGE
 from netcomm_env.core.graphs import graph_from_dict

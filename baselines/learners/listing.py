@@ -12,7 +12,7 @@ from baselines.learners.language.listing import LEARNERS as LANGUAGE
 from baselines.learners.naming.listing import LEARNERS as NAMING
 from baselines.learners.pattern.listing import LEARNERS as PATTERN
 from baselines.learners.referential.listing import LEARNERS as REFERENTIAL
-from baselines.runs.learner import Learner, register_learner
+from baselines.runs.learner import Learner
 from netcomm_env import Config
 from netcomm_env.core.options import Options
 from netcomm_env.core.spaces import Batches, Space
@@ -79,6 +79,4 @@ GENERAL = {
     ),
 }
 
-for _listed in (GENERAL, LANGUAGE, COORDINATION, PATTERN, REFERENTIAL, NAMING):
-    for _name, _learner in _listed.items():
-        register_learner(_name, _learner)
+BUNDLED = (GENERAL, LANGUAGE, COORDINATION, PATTERN, REFERENTIAL, NAMING)

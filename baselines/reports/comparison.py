@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from baselines.folders.layout import Run, headlines_of
 from baselines.reports import groups as grouping
 from baselines.reports.groups import Entry, Group, level, levels, shown
 from baselines.reports.intervals import FEWEST_SEEDS, STATISTICS, Estimate, difference, estimate
-from baselines.runs.folder import Run, headlines_of
 from netcomm_env.core.options import look_up, unknown
 
 _MOST_HEADLINES, _MOST_NAMED = 15, 4

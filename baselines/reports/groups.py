@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from baselines.folders import migrations
-from baselines.runs.encoding import plain, readable
-from baselines.runs.exact import digest
-from baselines.runs.folder import Run
+from baselines.folders.encoding import plain, readable
+from baselines.folders.exact import digest
+from baselines.folders.layout import Run
+from baselines.planning import option_groups
 from baselines.runs.options import LengthOptions, RunOptions
-from baselines.runs.plan import defaults_of, option_groups
+from baselines.runs.plan import defaults_of
 from netcomm_env import Config, registry
 from netcomm_env.core.options import unknown
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import jinja2
 from matplotlib.figure import Figure
 
+from baselines.folders.files import write_whole
 from baselines.reports.intervals import number
 from baselines.reports.plots import vector_file
-from baselines.runs.files import write_whole
 from netcomm_env.core.events import png
 
 REPORT = "report.html"

@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 
 from baselines.agent import grouped, prefixed
-from baselines.folders import migrations
-from baselines.runs import folder as layout
-from baselines.runs.files import SEAL, DamagedFile, checksum, read_arrays, write_arrays
+from baselines.folders import layout, migrations
+from baselines.folders.files import SEAL, DamagedFile, checksum, read_arrays, write_arrays
 from baselines.runs.measuring import Measurer
 from netcomm_env.core.arrays import Array, columns_of
 

@@ -127,8 +127,6 @@ class Driver(Trainer):
     @override
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         parts = grouped(snapshot)
-        if "game" not in parts:  # The first release kept a pattern run's agents at the top, and nothing of the game.
-            parts |= {"agents": dict(snapshot), "game": {"round": np.array(self.position)}}
         self.simulation.restore(parts["game"])
         told = parts.get("driver", {}).get("in_episode", ()) if self.simulation.played else ()
         self.simulation.in_episode = {name for name, is_told in zip(self.seats, told, strict=False) if is_told}

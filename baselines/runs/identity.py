@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from baselines.folders import migrations
+from baselines.folders import layout, migrations
+from baselines.folders.encoding import outward, plain, readable
+from baselines.folders.exact import UNSEEN, digest, holds
+from baselines.folders.outlines import ARRAYS
 from baselines.folders.private import CODE, WITHHELD, shareable
-from baselines.runs import folder as layout
-from baselines.runs.encoding import outward, plain, readable
-from baselines.runs.exact import UNSEEN, digest, holds
-from baselines.runs.outlines import ARRAYS
 from baselines.runs.plan import Plan
 
 ACCEPT = "If that makes no difference to the run, give accept_changes=True or --accept-changes"
@@ -119,7 +118,3 @@ def _shown(record: Mapping[str, Any]) -> dict[str, Any]:
 
 def _form(record: Mapping[str, Any], name: str) -> Any:
     return record["exact"].get(name, _shown(record)[name])
-
-
-def remember(folder: Path, plan: Plan) -> None:
-    """Do nothing: `Plan.running` has taken this over."""

@@ -10,10 +10,11 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from baselines.runs import folder as layout
+from baselines.folders import layout
+from baselines.folders.layout import Run
 from baselines.runs.divergence import Diverged
-from baselines.runs.feasibility import check_room
-from baselines.runs.folder import Run
+from baselines.runs.driver import Driver
+from baselines.runs.memory import check_room
 from baselines.runs.plan import Plan, as_found
 from baselines.runs.recording import OnDisk, Recording
 from baselines.runs.trainer import Trainer
@@ -66,7 +67,7 @@ def isolation(plan: Plan) -> AbstractContextManager[Any]:
 
 def new_trainer(plan: Plan) -> Trainer:
     """Return the plan's trainer at round 0, with the agents of `start_from` if there are any."""
-    trainer: Trainer = resolve_name(plan.main.learner.trainer)(plan)
+    trainer: Trainer = (resolve_name(own) if (own := plan.main.learner.trainer) else Driver)(plan)
     if start := plan.start:
         seats = enumerate(plan.config.roster.names)
         choices = {name: plan.choice_at(number) for number, name in seats}

@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 
 from baselines.agent import global_generators_kept
-from baselines.runs.folder import CROSS_PLAY, GRAPH
+from baselines.folders.layout import CROSS_PLAY, GRAPH
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
 from netcomm_env import FrozenAgents

@@ -1,4 +1,4 @@
-"""From an ID, an algorithm and flat options to a checked plan of one run."""
+"""`Plan`: everything that decides the result of one run, and its record."""
 
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -11,40 +11,22 @@ from typing import Any, NamedTuple
 from pettingzoo import AECEnv
 
 from baselines.agent import Seat, agent_generator
+from baselines.folders.encoding import plain, recorded
+from baselines.folders.exact import Encoder, Named, code_name, digest, holds
+from baselines.folders.outlines import Outline
 from baselines.folders.private import CODE
 from baselines.folders.source import is_own
-from baselines.runs.encoding import plain, recorded
-from baselines.runs.exact import Encoder, Named, code_name, digest, holds
-from baselines.runs.feasibility import check_plan, fitting_learners
-from baselines.runs.learner import (
-    Ability,
-    Algo,
-    Learner,
-    default_algo,
-    find_learner,
-    learners_of,
-)
-from baselines.runs.options import MAX_ROUNDS, LengthOptions, RunOptions
-from baselines.runs.outlines import Outline
-from baselines.runs.warm_start import WarmStart, read_warm_start
-from netcomm_env import Config, registry
+from baselines.runs.learner import Algo, Learner
+from baselines.runs.options import RunOptions
+from baselines.runs.warm_start import WarmStart
+from netcomm_env import Config
 from netcomm_env.core.graph_arrays import LARGE
-from netcomm_env.core.options import Options, checked, refuse_unknown
+from netcomm_env.core.options import Options
 from netcomm_env.society.contacts import meetings_of
 from netcomm_env.views.aec import AECView
 from netcomm_env.views.meetings import Meetings
 
-_RESERVED = {"id", "env", "algo", "seed", "seeds", "out", "resume", "keep", "progress", "csv", "animation", "run"}
-_RESERVED |= {"accept_changes", "control", "all_metrics"}
-"""Names that `train`, the command or a sweep takes for itself, so that they would never reach a factory."""
 CODE_OPTIONS = ("algo", "algos", "callback", "wrapper", "rewire")
-_REFUSALS = {
-    Ability.WRAPPER: "plays the rules directly, so it cannot take a wrapper",
-    Ability.MIXING: "trains all seats together, so it cannot take algos",
-    Ability.SINGLE_AGENTS: "trains all agents alike: it cannot replace, commit or freeze one, or set its rate",
-    Ability.WARM_START: "cannot take start_from",
-    Ability.LONGER_RUNS: "sets its schedule by the length of the run, so it cannot be extended: begin a new run",
-}
 
 
 _found: dict[tuple[str, str], tuple[Any, Any]] = {}
@@ -143,7 +125,10 @@ class Plan:
 
     def _values(self) -> dict[str, Any]:
         length = {"rounds": self.rounds, "curve_points": self.curve_points}
-        algos = self.run.algos and {agent: _as_code(self.config, chosen) for agent, chosen in self.run.algos.items()}
+        algos = self.run.algos and {
+            agent: _as_code(chosen, self.choice_at(self.config.roster.numbers([agent])[0]))
+            for agent, chosen in self.run.algos.items()
+        }
         run = self.run.as_dict() | {"start_from": self.start and self.start.record, "algos": algos}
         values = {**length, **self.env_options, **run, **as_recorded(type(self.options), self.options.as_dict())}
         if (meetings := meetings_of(self.config.topology)) is not None and len(meetings) > LARGE:
@@ -223,21 +208,6 @@ class Plan:
             raise ValueError(f"{name} must return an object with act and learn methods, not {agent!r}")
         return agent
 
-    def require(self, ability: Ability) -> None:
-        """Raise a ValueError unless the main learner has `ability`, and name those that have."""
-        if ability not in self.main.learner.abilities:
-            engines = [
-                f"engine {name}" for name, other in self.main.learner.engines.items() if ability in other.abilities
-            ]
-            able = [
-                name
-                for name in fitting_learners(self)
-                if ability in learners_of(type(self.config.game))[name].abilities
-            ]
-            raise ValueError(
-                f"{self.algo} {_REFUSALS[ability]}. These can: {', '.join([*engines, *able])} or your own agents"
-            )
-
 
 def as_found(record: dict[str, Any], options: Collection[str]) -> dict[str, Any]:
     """Return a record without the changes that runs of this process have made to variables, and to these `options`."""
@@ -276,111 +246,8 @@ def as_recorded(options: type[Options], given: Mapping[str, Any]) -> dict[str, A
     return dict(getattr(options, "as_recorded", dict)(given))
 
 
-def _as_code(config: Config[Any], chosen: Any) -> Any:
+def _as_code(chosen: Any, choice: Choice) -> Any:
     """Return an entry of `algos` with any "module:name" marked, so that its record is never imported."""
     if isinstance(chosen, Mapping):
-        options = find_learner(type(config.game), chosen["algo"])[1].options
-        return {**as_recorded(options, chosen), "algo": _as_code(config, chosen["algo"])}
+        return {**as_recorded(choice.learner.options, chosen), "algo": _as_code(chosen["algo"], choice)}
     return Named(chosen) if isinstance(chosen, str) and ":" in chosen else chosen
-
-
-def option_groups(env: str, algo: Algo) -> dict[str, list[type[Options]]]:
-    """Return the classes that hold the options of a run, under a heading each."""
-    return {
-        "run": [LengthOptions, RunOptions],
-        "environment": list(Config.option_classes(env)),
-        "learner": [find_learner(registry.find(env)[1].game, algo)[1].options],
-    }
-
-
-def default_algo_of(env: str) -> str:
-    """Return the name of the learner that trains the environment `env` when a run names none."""
-    return default_algo(registry.find(env)[1].game)
-
-
-def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Plan:
-    """Check everything that can be checked before a run starts, and return its plan."""
-    plan = read_plan(env, algo, seed, options)
-    with plan.running():
-        check_plan(plan)
-    return plan
-
-
-def read_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Plan:
-    """Return the plan that these options describe, whether or not it could be carried out."""
-    env, entry = registry.find(env)
-    name, learner = find_learner(entry.game, algo)
-    env_names = [option for part in Config.option_classes(env) for option in part.names()]
-    if clashes := sorted({*LengthOptions.names(), *RunOptions.names(), *_RESERVED} & set(env_names)):
-        raise ValueError(f"the option {clashes[0]!r} of {env} is already an option of a run: rename it")
-    own = learner.options.names()
-    if clashes := sorted({*LengthOptions.names(), *RunOptions.names(), *env_names, *_RESERVED} & set(own)):
-        raise ValueError(f"the parameter {clashes[0]!r} of {name} is already an option of {env}: rename it")
-    refuse_unknown(options, [*LengthOptions.names(), *RunOptions.names(), *env_names, *own], f"{env} and {name}")
-
-    given = {
-        **learner.env_defaults,
-        **(entry.game.word_defaults if learner.uses_words else {}),
-        **options,
-    }
-    if "max_cycles" in given:
-        if "rounds" in given:
-            raise ValueError("max_cycles is another name for rounds: give only one")
-        given["rounds"] = given.pop("max_cycles")
-    length = LengthOptions.take(given)
-    given["max_cycles"] = length.rounds or MAX_ROUNDS
-    config = Config.of(env, **{key: given[key] for key in env_names if key in given})
-    if length.rounds is None:
-        config = config.changed(max_cycles=_default_length(name, learner, config))
-    run = RunOptions.take(given)
-    return Plan(
-        seed=checked("seed", seed, int, low=0),
-        rounds=config.game.max_cycles,
-        curve_points=length.curve_points,
-        config=config,
-        run=run,
-        main=_choice(name, learner, given),
-        others={
-            number: _other_choice(config, agent, chosen)
-            for agent, chosen in (run.algos or {}).items()
-            for number in config.roster.numbers([agent])
-        },
-        start=None if run.start_from is None else read_warm_start(run.start_from, config),
-    )
-
-
-def _default_length(name: str, learner: Learner, config: Config[Any]) -> int:
-    """Return the rounds that the learner needs in this society, or ask for `rounds` where no default is right."""
-    rounds = learner.default_rounds(type(config.game), config.n_agents)
-    needs = f"{name} takes {rounds:,} rounds for {config.n_agents:,} agents"
-    if (meetings := meetings_of(config.topology)) is not None:
-        if len(meetings) < rounds:
-            raise ValueError(
-                f"{needs}, and there are {len(meetings):,} contacts: give rounds={len(meetings)} to play each once, "
-                "or more to replay the list"
-            )
-        rounds = len(meetings)
-    if rounds > MAX_ROUNDS:
-        raise ValueError(f"{needs}, and the limit is {MAX_ROUNDS:,}: give rounds, or use fewer agents")
-    return rounds
-
-
-def _choice(name: str, learner: Learner, given: Mapping[str, Any]) -> Choice:
-    options = learner.options.take(given)
-    return Choice(name, learner.engines.get(options.engine, learner) if learner.engines else learner, options)  # type: ignore[attr-defined]
-
-
-def _other_choice(config: Config[Any], agent: Any, chosen: Any) -> Choice:
-    """Read one entry of `algos`: a learner, or a table of `algo` and its options."""
-    given = dict(chosen) if isinstance(chosen, Mapping) else {"algo": chosen}
-    name, learner = find_learner(type(config.game), given.pop("algo", None))
-    refuse_unknown(given, learner.options.names(), name)
-    # Alone in a seat, a learner needs the engine that has agents.
-    alone = [{"engine": engine} for engine, other in learner.engines.items() if other.takes_one_seat]
-    choice = _choice(name, learner, {**(alone[0] if alone else {}), **given})
-    if not choice.learner.takes_one_seat:
-        able = [name for name, other in learners_of(type(config.game)).items() if other.takes_one_seat]
-        raise ValueError(
-            f"algos cannot seat {name} as {agent}, since it trains all seats together: use {', '.join(able)}"
-        )
-    return choice

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from baselines.agent import Served
+from baselines.folders import layout
+from baselines.folders.encoding import plain
+from baselines.folders.files import write_arrays, write_json, write_whole
 from baselines.folders.private import scrubbed
-from baselines.runs import folder as layout
+from baselines.folders.tables import log_as_csv
 from baselines.runs.checkpoint import Checkpoints, Curves
-from baselines.runs.encoding import plain
-from baselines.runs.files import write_arrays, write_json, write_whole
 from baselines.runs.measuring import Measurer
-from baselines.runs.tables import log_as_csv
 from baselines.runs.trainer import Trainer
 from netcomm_env.core.arrays import Array, columns_of
 from netcomm_env.core.events import EventFile, png

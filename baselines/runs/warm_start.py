@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import networkx as nx
 
 from baselines.agent import grouped
-from baselines.runs import folder as layout
-from baselines.runs.files import checksum
+from baselines.folders import layout
+from baselines.folders.files import checksum
 from netcomm_env import Config
 from netcomm_env.core.arrays import Array
 

@@ -6,11 +6,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from baselines.folders.files import write_whole
+from baselines.folders.tables import rows_as_csv
 from baselines.reports.intervals import mean_estimate, regress, verdict
 from baselines.reports.page import Report, Verdict
 from baselines.reports.plots import by_column, by_group, panels, plot_means, words
-from baselines.runs.files import write_whole
-from baselines.runs.tables import rows_as_csv
 from baselines.sweeps.report import begin_report
 from baselines.sweeps.results import Sweep
 

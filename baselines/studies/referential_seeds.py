@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from baselines.folders.encoding import with_nan
+from baselines.folders.files import write_whole
+from baselines.folders.tables import rows_as_csv
 from baselines.reports.intervals import FEWEST_SEEDS
 from baselines.reports.page import Report
-from baselines.runs.encoding import with_nan
-from baselines.runs.files import write_whole
-from baselines.runs.tables import rows_as_csv
 from baselines.sweeps.report import begin_report
 from baselines.sweeps.results import Sweep
 

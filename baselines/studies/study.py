@@ -7,8 +7,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from baselines.runs.files import read_json, write_json
-from baselines.runs.folder import check_fields
+from baselines.folders.files import read_json, write_json
+from baselines.folders.layout import check_fields
 from baselines.sweeps.results import STUDY, Sweep
 from baselines.sweeps.running import sweep
 from netcomm_env import registry

@@ -14,14 +14,15 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from baselines.catalog import find_learner
+from baselines.folders import layout
+from baselines.folders.encoding import outward, plain
+from baselines.folders.files import DamagedFile
+from baselines.folders.outlines import ARRAYS, outlined
 from baselines.folders.private import scrubbed, shareable
+from baselines.planning import default_algo_of, make_plan, option_groups
 from baselines.restoring import stored_options
-from baselines.runs import folder as layout
-from baselines.runs.encoding import outward, plain
-from baselines.runs.files import DamagedFile
-from baselines.runs.learner import find_learner
-from baselines.runs.outlines import ARRAYS, outlined
-from baselines.runs.plan import Plan, default_algo_of, make_plan, option_groups
+from baselines.runs.plan import Plan
 from baselines.sweeps.results import RUNS, read_index
 from baselines.training import checked_keep
 from netcomm_env import registry

@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from baselines.feasibility import require
+from baselines.folders.encoding import outward
+from baselines.folders.files import DamagedFile, contents
+from baselines.folders.layout import read_config
 from baselines.runs import identity
-from baselines.runs.encoding import outward
-from baselines.runs.files import DamagedFile, contents
-from baselines.runs.folder import read_config
 from baselines.runs.learner import Ability
 from baselines.sweeps import results as layout
 from baselines.sweeps.definition import LENGTHS, Definition, Job, cell_of
@@ -62,7 +63,7 @@ def match(folder: Path, definition: Definition, resume: bool) -> Matched:
                     f"{folder} holds another sweep (in {name}, its rounds is {_rounds(stored)}, not {job.plan.rounds})"
                     ": to extend its runs, add `resume = true` to the sweep or give --resume, or choose another folder"
                 )
-            job.plan.require(Ability.LONGER_RUNS)
+            require(job.plan, Ability.LONGER_RUNS)
             shorter.add(name)
     jobs = [replace(job, folder=homes.get(job.folder, job.folder)) for job in definition.jobs]
     if len({job.folder for job in jobs}) < len(jobs):

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from baselines.folders import migrations
+from baselines.folders.files import DamagedFile, read_json
+from baselines.folders.layout import Run, check_fields, check_format, headlines_of, read_config, read_run
 from baselines.reports.groups import Entry, as_cell
-from baselines.runs.files import DamagedFile, read_json
-from baselines.runs.folder import Run, check_fields, check_format, headlines_of, read_config, read_run
 from baselines.training import finished_run
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ from typing import Any
 
 import joblib
 
+from baselines.folders.files import locked, write_json, write_whole
+from baselines.folders.layout import FORMAT_VERSION
 from baselines.folders.private import scrubbed
-from baselines.runs.files import locked, write_json, write_whole
-from baselines.runs.folder import FORMAT_VERSION
+from baselines.folders.tables import rows_as_csv
 from baselines.runs.identity import adopt
 from baselines.runs.progress import progress_bar
-from baselines.runs.tables import rows_as_csv
 from baselines.sweeps import results as layout
 from baselines.sweeps.definition import Definition, Job, read_definition
 from baselines.sweeps.matching import match

@@ -11,8 +11,8 @@ import matplotlib
 import pytest
 
 import baselines
-from baselines.runs.folder import Run
-from baselines.runs.plan import make_plan
+from baselines.folders.layout import Run
+from baselines.planning import make_plan
 
 STORED = Path(__file__).parents[1] / "data" / "runs"
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -4,8 +4,8 @@ import pytest
 
 import baselines
 from baselines.control import _compared
-from baselines.runs.folder import Run
-from baselines.runs.plan import make_plan
+from baselines.folders.layout import Run
+from baselines.planning import make_plan
 
 NUMBERS = {"success": {"chance": 0.25, "ceiling": 1}, "channel_gain": {"chance": 0, "ceiling": 0.75}}
 

@@ -156,7 +156,7 @@ def test_an_edit_to_the_code_of_an_option_is_refused(option, source):
 
 
 def test_a_registered_learner_and_one_in_a_single_seat_are_known_by_their_source(monkeypatch):
-    monkeypatch.setattr("baselines.runs.learner._learners", dict(baselines.runs.learner._learners))
+    monkeypatch.setattr("baselines.catalog._learners", dict(baselines.catalog._learners))
     baselines.register_learner("edited", written().Agent)
     train("edited", "named"), train("random", "seated", algos={0: "mine:Agent"})
     baselines.register_learner("edited", written("OFFSET = 0", "OFFSET = 1").Agent)

@@ -11,8 +11,8 @@ import baselines
 import netcomm_env
 from baselines.learners.coordination.fused import learner
 from baselines.learners.coordination.fused.trainer import FusedTrainer
+from baselines.planning import make_plan
 from baselines.runs.driver import Driver
-from baselines.runs.plan import make_plan
 
 ODD_SIZES = {"n_messages": 7, "n_actions": 18, "hidden_sizes": (16, 33), "memory": 5}
 LEARNERS = pytest.mark.parametrize("algo", ["dqn", "dqn-two-head"])

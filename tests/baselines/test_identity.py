@@ -22,9 +22,10 @@ from hypothesis.extra import numpy as arrays
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import baselines
-from baselines.runs import files, loop
+from baselines.folders import files
+from baselines.planning import make_plan
+from baselines.runs import loop
 from baselines.runs.identity import first_change, first_difference
-from baselines.runs.plan import make_plan
 from baselines.sweeps import running
 from baselines.sweeps.definition import read_definition
 

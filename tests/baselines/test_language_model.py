@@ -13,9 +13,9 @@ from language_tools import COLOURS, Colours, assert_same_run, choices_of, first,
 
 import baselines
 import netcomm_env
+from baselines.folders.layout import read_config, write_config
 from baselines.learners.language.prompts import ask_game
 from baselines.learners.language.reading import answer_in, choice_in
-from baselines.runs.folder import read_config, write_config
 from netcomm_env import Config, Question
 from netcomm_env.core.words import made_up_words
 from pattern_env import language

@@ -14,10 +14,10 @@ import pytest
 from language_tools import Server, assert_same_run, completion, records
 
 import baselines
+from baselines.folders.layout import read_config, write_config
 from baselines.learners.language.keys import variable_for
 from baselines.learners.language.models import Reply, load_model
 from baselines.learners.language.options import LanguageOptions
-from baselines.runs.folder import read_config, write_config
 
 protocol = pytest.importorskip("baselines.learners.language.server")
 KEY = "sk-made-up-for-this-test-0123456789"

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import baselines
-from baselines.folders import migrations
-from baselines.runs import encoding, feasibility
-from baselines.runs.plan import make_plan
+from baselines.folders import encoding, migrations
+from baselines.planning import make_plan
+from baselines.runs import memory
 from netcomm_env.core import graph_arrays
 from netcomm_env.core.graphs import graph_as_dict, numbered
 
@@ -124,7 +124,7 @@ def test_a_sweep_that_listed_its_large_graphs_is_still_known(tmp_path, monkeypat
 
 
 def test_a_run_that_this_machine_cannot_hold_is_refused_before_any_agent_is_made(tmp_path, monkeypatch):
-    monkeypatch.setattr(feasibility, "machine_memory", lambda: 2 * 10**9)
+    monkeypatch.setattr(memory, "machine_memory", lambda: 2 * 10**9)
     with pytest.raises(ValueError, match=r"would take about .* GB, and this machine has 2.0 GB: use fewer agents$"):
         baselines.train("ring-v0", lambda seat: pytest.fail(), n_agents=10**6, out=tmp_path / "run")
     with pytest.raises(ValueError, match="the log would take 4.0 GB.*use fewer rounds"):
@@ -134,16 +134,16 @@ def test_a_run_that_this_machine_cannot_hold_is_refused_before_any_agent_is_made
 
 def test_a_larger_machine_may_plan_a_larger_run(monkeypatch):
     options = {"n_agents": 500, "n_messages": 256, "n_actions": 256}
-    monkeypatch.setattr(feasibility, "machine_memory", lambda: 10**10)
+    monkeypatch.setattr(memory, "machine_memory", lambda: 10**10)
     with pytest.raises(ValueError, match="the limit is 32.0 GB"):
         make_plan("ring-v0", "tabular-q", 0, options)
-    monkeypatch.setattr(feasibility, "machine_memory", lambda: 10**12)
+    monkeypatch.setattr(memory, "machine_memory", lambda: 10**12)
     assert make_plan("ring-v0", "tabular-q", 0, options).config.n_agents == 500
 
 
 def test_a_finished_run_stays_whole_if_there_is_no_room_to_extend_it(tmp_path, monkeypatch):
     run = baselines.train("ring-v0", "tabular-q", rounds=50, curve_points=1, out=tmp_path, keep=["checkpoint"])
-    monkeypatch.setattr(feasibility, "machine_memory", lambda: 1000)
+    monkeypatch.setattr(memory, "machine_memory", lambda: 1000)
     with pytest.raises(ValueError, match="this machine has"):
         baselines.train("ring-v0", rounds=100, out=tmp_path, resume=True)
     assert baselines.train("ring-v0", out=tmp_path, resume=True, keep=[]).config == run.config
@@ -156,8 +156,8 @@ def test_a_factory_cannot_take_the_name_of_another_option(factory):
 
 
 def test_the_seats_of_any_learner_with_an_object_for_each_agent_count_towards_memory(monkeypatch):
-    monkeypatch.setattr(feasibility, "machine_memory", lambda: 10**7)
+    monkeypatch.setattr(memory, "machine_memory", lambda: 10**7)
     options = {"n_agents": 10_000, "rounds": 10}
-    feasibility.check_room(make_plan("naming-clique-v0", "minimal", 0, options))
+    memory.check_room(make_plan("naming-clique-v0", "minimal", 0, options))
     with pytest.raises(ValueError, match="use fewer agents"):
-        feasibility.check_room(make_plan("naming-clique-v0", "minimal", 0, options | {"engine": "python"}))
+        memory.check_room(make_plan("naming-clique-v0", "minimal", 0, options | {"engine": "python"}))

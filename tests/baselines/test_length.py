@@ -5,7 +5,7 @@ import math
 import pytest
 
 import baselines
-from baselines.runs.learner import learners_of
+from baselines.catalog import learners_of
 from baselines.training import plan_of
 from netcomm_env import registry
 

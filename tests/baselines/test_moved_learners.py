@@ -7,8 +7,8 @@ import pytest
 import torch
 
 import baselines
+from baselines.planning import make_plan
 from baselines.runs.loop import new_trainer
-from baselines.runs.plan import make_plan
 
 SMALL = {"n_patterns": 32, "n_test_patterns": 8, "n_dots": 4, "hidden_sizes": (8,), "batch_size": 32}
 PATTERN_LEARNERS = ["dqn", "reinforce", "gumbel"]

@@ -6,8 +6,8 @@ import pytest
 
 import baselines
 from baselines.learners.naming import agents, inventories
+from baselines.planning import make_plan
 from baselines.runs import loop
-from baselines.runs.plan import make_plan
 from baselines.studies.naming.mean_field import TIPPING_POINT, share_with_only_the_old_name
 from baselines.studies.naming.steps import steps_to_converge
 from netcomm_env import DropFailedTies, Transition, make, play

@@ -15,7 +15,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import baselines
 import netcomm_env
-from baselines.runs import learner
+from baselines import catalog
 from baselines.studies import study
 
 QUICK = {"test_points": 0, "window": 500, "curve_points": 2}
@@ -139,8 +139,8 @@ def test_learners_and_studies_are_registered_from_outside(tmp_path, command, mon
         def learn(self, transition):
             pass
 
-    learner.learners_of(signalling.Signalling)
-    monkeypatch.setattr(learner, "_learners", dict(learner._learners))
+    catalog.learners_of(signalling.Signalling)
+    monkeypatch.setattr(catalog, "_learners", dict(catalog._learners))
     monkeypatch.setattr(study, "STUDIES", dict(study.STUDIES))
     baselines.register_learner("stubborn", Stubborn, rounds=30)
     assert "Always the same." in command("list")[1]

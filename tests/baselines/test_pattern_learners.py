@@ -5,7 +5,7 @@ import torch
 import baselines
 import pattern_env
 from baselines.learners.pattern.gumbel import GumbelTrainer
-from baselines.runs.plan import make_plan
+from baselines.planning import make_plan
 from pattern_env import references
 
 # Short runs at a higher learning rate. The figures of full runs are in docs/baselines.md.

@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 import baselines
+from baselines.planning import make_plan
 from baselines.runs import loop
-from baselines.runs.plan import make_plan
 from baselines.sweeps.definition import read_definition
 from pattern_env import patterns
 

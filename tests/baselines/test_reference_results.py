@@ -9,9 +9,9 @@ import pytest
 import baselines
 from baselines.comparing import reference
 from baselines.comparing.store import store
+from baselines.planning import make_plan
 from baselines.reports.intervals import estimate
 from baselines.reports.tables import Cell
-from baselines.runs.plan import make_plan
 from baselines.sweeps.definition import read_definition
 
 ROOT = Path(__file__).parents[2]

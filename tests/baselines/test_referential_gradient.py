@@ -15,8 +15,8 @@ from baselines.learners.referential.lstm_cell import fused_cell, plain_cell
 from baselines.learners.referential.options import NETWORKS, NetworkOptions
 from baselines.learners.referential.players import new_network
 from baselines.learners.referential.readers import GRU, LSTM
+from baselines.planning import make_plan
 from baselines.runs.loop import new_trainer
-from baselines.runs.plan import make_plan
 from netcomm_env.games.referential import Referential
 
 

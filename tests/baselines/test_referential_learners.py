@@ -10,11 +10,11 @@ from torch import nn
 
 import netcomm_env
 from baselines import load, train
+from baselines.catalog import default_algo
 from baselines.learners.referential import LI_AND_BOWLING, Sizes
+from baselines.planning import make_plan
 from baselines.runs.divergence import Diverged
-from baselines.runs.learner import default_algo
 from baselines.runs.loop import new_trainer
-from baselines.runs.plan import make_plan
 from netcomm_env import registry
 from netcomm_env.games.referential import Referential
 

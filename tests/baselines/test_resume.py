@@ -10,8 +10,9 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import baselines
-from baselines.runs import files, loop
-from baselines.runs.plan import make_plan
+from baselines.folders import files
+from baselines.planning import make_plan
+from baselines.runs import loop
 
 FEW_PATTERNS = {"n_patterns": 64, "n_test_patterns": 16, "curve_points": 4}
 CHANGES = {

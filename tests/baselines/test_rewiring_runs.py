@@ -9,8 +9,8 @@ import baselines
 from baselines.learners.coordination.fused.trainer import FusedTrainer
 from baselines.learners.coordination.options import SignalTableOptions
 from baselines.learners.coordination.simple import SignalTable
+from baselines.planning import make_plan
 from baselines.runs.driver import Driver
-from baselines.runs.plan import make_plan
 from baselines.studies import rewiring as study
 from baselines.studies.study import SizeOptions
 from netcomm_env import DropFailedTies, Outcomes

@@ -8,7 +8,7 @@ import pytest
 
 import baselines
 import netcomm_env
-from baselines.runs.plan import make_plan
+from baselines.planning import make_plan
 
 train = partial(baselines.train, algo="sb3-ppo", simultaneous=True, curve_points=1)
 NAMES = ("gamma", "learning_rate", "entropy_weight", "rollout_rounds", "epochs")

@@ -4,7 +4,7 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baselines.runs.tables import log_as_csv
+from baselines.folders.tables import log_as_csv
 from pattern_env import make, make_gym
 from pattern_env.wrappers import RecordMetrics
 

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 from typing_extensions import override
 
+from baselines.folders.exact import Named, code_name
 from baselines.learners.language.keys import key_in, without_keys
-from baselines.runs.exact import Named, code_name
 from baselines.runs.learner import imported_code
 from netcomm_env.core.options import Options, option
 

@@ -13,12 +13,12 @@ from typing import Any, ClassVar, Self
 from typing_extensions import override
 
 from baselines.agent import Service
+from baselines.folders.files import DamagedFile, read_json, write_json
+from baselines.folders.layout import CONTROL
 from baselines.learners.language.models import BROKEN_OFF, CUT_OFF, FILTERED, REFUSAL, Model, Reply, load_model
 from baselines.learners.language.options import LanguageOptions
 from baselines.learners.language.reading import answer_in, is_refusal
 from baselines.runs.calls import REPLIES, earlier_calls, on_reply
-from baselines.runs.files import DamagedFile, read_json, write_json
-from baselines.runs.folder import CONTROL
 
 LIMIT = "max_calls.json"
 PATIENCE = 50

@@ -1,7 +1,6 @@
 """Branching DQN: a head for each token and each dot. A choice's value is the mean of its chosen heads."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -48,12 +47,6 @@ class BranchingPlayer(Player):
     @override
     def heights(self, heads: Tensor) -> Tensor:
         return torch.tensor(rules.height_levels(heads.shape[2]))[largest(heads).cpu()]
-
-    @override
-    def restore(self, state: Mapping[str, Array]) -> None:
-        if "basis" in self.network.parts:  # In the first release, the outputs were the values themselves.
-            state = {"basis": np.eye(self.network.parts["basis"].shape[0], dtype=np.float32), **state}
-        super().restore(state)
 
 
 class BranchingTrainer(PairTrainer):

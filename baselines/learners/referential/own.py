@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from typing_extensions import override
 
 from baselines.agent import global_generators_kept
+from baselines.folders.encoding import code_name
 from baselines.learners.referential.columns import Shown, one_hot, spread
 from baselines.learners.referential.networks import Choose, Listener, Speaker
 from baselines.learners.referential.options import Sizes
 from baselines.learners.stacked.network import Network, Part, Weights
-from baselines.runs.encoding import code_name
 from netcomm_env.core.arrays import Array
 
 _ROWS = 7

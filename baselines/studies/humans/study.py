@@ -9,10 +9,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from baselines.folders.encoding import plain
+from baselines.folders.files import DamagedFile, contents, locked, read_json, write_json
+from baselines.folders.layout import SUMMARY, check_format, versions
 from baselines.reports.page import FIGURES, REPORT, Report
-from baselines.runs.encoding import plain
-from baselines.runs.files import DamagedFile, contents, locked, read_json, write_json
-from baselines.runs.folder import SUMMARY, check_format, versions
 from baselines.runs.progress import progress_bar
 from baselines.studies.humans import agreement, cautions, classes, english, models, refits, words
 from baselines.studies.humans.claims import EVIDENCE, UNCONVERGED, VARIANTS, Claim, Claims

@@ -10,9 +10,10 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 
 from baselines.agent import Seat, greedily
+from baselines.planning import make_plan
 from baselines.runs.learner import Algo
 from baselines.runs.loop import isolation
-from baselines.runs.plan import Plan, make_plan
+from baselines.runs.plan import Plan
 from baselines.studies.naming.people import NO_ANSWER, Group, read_groups
 from netcomm_env import Transition
 from netcomm_env.core.arrays import Array

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from baselines.planning import make_plan
 from baselines.runs.learner import Algo
 from baselines.runs.loop import isolation
-from baselines.runs.plan import make_plan
 from netcomm_env import Transition
 from netcomm_env.views.meetings import SimultaneousMeetings, SimultaneousOptions
 

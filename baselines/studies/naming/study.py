@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from typing_extensions import override
 
+from baselines.folders.files import write_whole
+from baselines.folders.tables import rows_as_csv
 from baselines.reports.intervals import estimate, regress
 from baselines.reports.page import Report
 from baselines.reports.plots import COLOURS, panels, plot_means
-from baselines.runs.files import write_whole
-from baselines.runs.tables import rows_as_csv
 from baselines.studies.naming import mean_field
 from baselines.studies.naming.people import LAST_ANSWERS, SOURCE, read_groups
 from baselines.studies.naming.predicting import AGENTS, SAMPLES, replay_plan, score_agents

@@ -15,9 +15,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from baselines.runs import folder as layout
+from baselines.folders import layout
+from baselines.folders.files import write_whole
 from baselines.runs.calls import REPLIES, on_reply
-from baselines.runs.files import write_whole
 from baselines.runs.loop import execute
 from baselines.sweeps.definition import Job
 from baselines.sweeps.workers.tasks import Outcome, packed

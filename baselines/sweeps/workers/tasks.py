@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import cloudpickle
 
-from baselines.runs import folder as layout
-from baselines.runs.files import DamagedFile, locked
+from baselines.folders import layout
+from baselines.folders.files import DamagedFile, locked
 from baselines.runs.loop import execute
 from baselines.runs.plan import Plan
 from baselines.training import finished_run

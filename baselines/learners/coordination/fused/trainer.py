@@ -138,8 +138,8 @@ class FusedTrainer(Trainer, Team):
         parts = grouped(snapshot)
         self.simulation.restore(parts["game"])
         for name, array in self.population._asdict().items():
-            if name != "frozen_from":  # The first release had the run's length there, and no loss.
-                array[...] = parts["population"].get(name, 0) if name == "loss" else parts["population"][name]
+            if name != "frozen_from":  # That follows from the plan.
+                array[...] = parts["population"][name]
 
     def _by_agent(self) -> dict[str, Array]:
         return {**prefixed("network", self.networks), "progress/epsilon": self.population.epsilon}

@@ -13,11 +13,11 @@ from typing import Any
 import networkx as nx
 
 from baselines.folders import migrations
+from baselines.folders.encoding import with_nan
+from baselines.folders.exact import digest
+from baselines.folders.files import DamagedFile, read_arrays, read_json, with_outlined, write_json, write_outlined
 from baselines.folders.migrations import FORMAT_VERSION as FORMAT_VERSION
-from baselines.runs.encoding import with_nan
-from baselines.runs.exact import digest
-from baselines.runs.files import DamagedFile, read_arrays, read_json, with_outlined, write_json, write_outlined
-from baselines.runs.outlines import ARRAYS, DRAWN, drawn_again
+from baselines.folders.outlines import ARRAYS, DRAWN, drawn_again
 from netcomm_env.core.arrays import Array, widened
 from netcomm_env.core.graphs import graph_from_dict
 

@@ -16,10 +16,10 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from baselines.folders.exact import MOST_LISTED_EDGES, Encoder, Named, digest
+from baselines.folders.exact import code_name as code_name
+from baselines.folders.outlines import Outline, outlined
 from baselines.folders.private import CODE, TEXT, shareable
-from baselines.runs.exact import MOST_LISTED_EDGES, Encoder, Named, digest
-from baselines.runs.exact import code_name as code_name
-from baselines.runs.outlines import Outline, outlined
 from netcomm_env.core.graph_arrays import is_large
 from netcomm_env.core.graphs import graph_as_dict
 

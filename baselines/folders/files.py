@@ -16,8 +16,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from baselines.runs.encoding import to_json
-from baselines.runs.outlines import ARRAYS, Outline, drawn_outline, from_stored_arrays, outlines_in
+from baselines.folders.encoding import to_json
+from baselines.folders.outlines import ARRAYS, Outline, drawn_outline, from_stored_arrays, outlines_in
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.graph_arrays import is_large
 

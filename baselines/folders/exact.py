@@ -30,8 +30,8 @@ import networkx as nx
 import numpy as np
 
 from baselines.folders import source
+from baselines.folders.outlines import Outline
 from baselines.folders.private import CODE, is_secret
-from baselines.runs.outlines import Outline
 from netcomm_env.core.lazy_graphs import store_of
 
 UNSEEN = "$unseen"

@@ -1,1 +1,0 @@
-"""Released paths, which copies of `dqn.py` import. The learners are now in `baselines.learners.coordination`."""

@@ -1,1 +1,0 @@
-"""A released path. The learners are now in `baselines.learners.pattern`."""

@@ -62,9 +62,8 @@ class Sources:
             for entry in entries:
                 entry.tags = name | entry.tags
             if absent:
-                self.cautions.append(
-                    f"{len(absent):,} runs of {_shown(folder, top)} have not begun, or left no record, and are left out."
-                )
+                some = f"{len(absent):,} runs of {_shown(folder, top)}"
+                self.cautions.append(f"{some} have not begun, or left no record, and are left out.")
         elif (folder / CONFIG).exists():
             entries = [run_entry(folder, name)]
             if (folder / layout.CONTROL / CONFIG).exists():

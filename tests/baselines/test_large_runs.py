@@ -126,7 +126,7 @@ def test_a_sweep_that_listed_its_large_graphs_is_still_known(tmp_path, monkeypat
 def test_a_run_that_this_machine_cannot_hold_is_refused_before_any_agent_is_made(tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "machine_memory", lambda: 2 * 10**9)
     with pytest.raises(ValueError, match=r"would take about .* GB, and this machine has 2.0 GB: use fewer agents$"):
-        baselines.train("ring-v0", lambda seat: pytest.fail(), n_agents=10**6, out=tmp_path / "run")
+        baselines.train("ring-v0", lambda seat: pytest.fail(), n_agents=10**6, rounds=10, out=tmp_path / "run")
     with pytest.raises(ValueError, match="the log would take 4.0 GB.*use fewer rounds"):
         baselines.train("ring-v0", rounds=200_000_000)
     assert not (tmp_path / "run").exists()

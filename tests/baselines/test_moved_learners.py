@@ -7,6 +7,8 @@ import pytest
 import torch
 
 import baselines
+from baselines.agent import grouped, prefixed
+from baselines.folders import migrations
 from baselines.planning import make_plan
 from baselines.runs.loop import new_trainer
 
@@ -71,7 +73,8 @@ def test_dqn_plays_as_many_rounds_as_it_counts_with_any_batch_size():
 def test_a_released_dqn_drawer_takes_its_outputs_for_values():
     drawer = new_trainer(make_plan("pattern-v0", "dqn", 0, SMALL)).agents["drawer_0"]
     state = {name: array for name, array in drawer.state().items() if name != "basis"}
-    drawer.restore(state)
+    config = {"format_version": 1, "algo": "dqn", "settings": {"n_dots": 4, "n_heights": 9}}
+    drawer.restore(grouped(migrations.weights(config, prefixed("drawer_0", state)))["drawer_0"])
     messages = np.eye(8, dtype=np.float32)[np.random.default_rng(0).integers(8, size=(20, 6))].reshape(20, -1)
     values = np.maximum(messages @ state["0.weight"].T + state["0.bias"], 0) @ state["2.weight"].T + state["2.bias"]
     assert drawer.act_batch(messages) == pytest.approx(0.1 + 0.1 * values.reshape(20, 4, 9).argmax(2))

@@ -58,7 +58,7 @@ def stop_half_way(plan, folder):
 )
 def test_a_checkpoint_keeps_the_seats_generators(id, options, tmp_path):
     run = baselines.train(id, Dice, out=tmp_path / "whole", keep=[], **options)
-    assert any("include any exploration" in note for note in run.summary["notes"]) == (id == "pattern-v0")
+    assert any("include any exploration" in note for note in run.summary["notes"])
     stop_half_way(make_plan(id, Dice, 0, options), tmp_path / "broken")
     baselines.train(id, Dice, out=tmp_path / "broken", resume=True, keep=[])
     whole, resumed = ((tmp_path / name / "weights.safetensors").read_bytes() for name in ("whole", "broken"))
@@ -151,7 +151,7 @@ def test_a_pattern_population_can_be_analysed(tmp_path, command):
         ("ring-v0", "batched-dqn", {"populations": 100_000}, "GB"),
         ("ring-v0", "sb3-dqn", {"n_agents": 1000, "memory": 10**6}, "GB"),
         ("ring-v0", "sb3-ppo", {"n_agents": 1000, "rollout_rounds": 10**5}, "GB"),
-        ("pattern-ring-v0", "gumbel", {"n_agents": 100_000}, "GB"),
+        ("pattern-ring-v0", "gumbel", {"n_agents": 100_000, "rounds": 10**6}, "GB"),
         ("pattern-v0", "dqn", {"batch_size": 10**6, "n_heights": 1024}, "GB"),
         ("pattern-v0", "sb3-ppo", {"hidden_sizes": [8192] * 50}, "GB"),
         ("pattern-v0", "reinforce", {"samples": 1024}, "multiple"),

@@ -116,7 +116,7 @@ def test_a_folder_holds_no_absolute_path_and_still_tells_two_apart(form, tmp_pat
 def test_a_run_that_started_from_an_absolute_path_resumes_without_it(tmp_path):
     train("runs/first"), train("runs/second", start_from=tmp_path / "runs" / "first")
     assert files_holding(tmp_path) == []
-    assert train("runs/second", resume=True, rounds=40).summary["started_from"]["folder"] == "first"
+    assert train("runs/second", resume=True, rounds=40).curves["round"] == [20, 40]
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import io
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -83,11 +84,25 @@ def mark_chance(axes: Axes, chance: float | None) -> None:
         axes.annotate("chance", (1, chance), (-2, 2), color=_CHANCE["color"], fontsize=7, **place)
 
 
-def by_group(table: pd.DataFrame, x: str, y: str, group: str | None) -> dict[str, tuple[Any, Any]]:
+def plot_curves(
+    table: pd.DataFrame, x: str, metrics: Sequence[str], group: str, chances: Mapping[str, float]
+) -> Figure:
+    """Return a panel for each of `metrics`, with a line of means for each value of the column `group`."""
+    figure, cells = panels(len(metrics), size=(5.4, 3.6))
+    for axes, metric in zip(cells, metrics, strict=True):
+        plot_means(axes, by_group(table, x, metric, group), x, words(metric), legend=False)
+        mark_chance(axes, chances.get(metric))
+        axes.locator_params(axis="x", nbins=5)
+    labels = list(by_group(table, x, x, group))
+    handles = [Line2D([], [], color=colour) for colour, _ in zip(cycle(COLOURS), labels)]
+    title = None if group == "label" else words(group)
+    figure.legend(handles, labels, loc="outside right center", frameon=False, fontsize=8, title=title)
+    return figure
+
+
+def by_group(table: pd.DataFrame, x: str, y: str, group: str) -> dict[str, tuple[Any, Any]]:
     """Return a series of (x, y) for each value of the column `group`, for `plot_means`."""
-    if group is None:
-        return {y: (table[x], table[y])}
-    return {f"{group} = {value}": (part[x], part[y]) for value, part in table.groupby(group, sort=False, dropna=False)}
+    return {str(value): (part[x], part[y]) for value, part in table.groupby(group, sort=False, dropna=False)}
 
 
 def by_column(table: pd.DataFrame, x: str, columns: Sequence[str]) -> dict[str, tuple[Any, Any]]:

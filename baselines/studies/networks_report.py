@@ -125,9 +125,7 @@ def _topology_figures(report: Report, runs: pd.DataFrame, sweep: Sweep) -> None:
     for estimator, prefix in ESTIMATORS.items():
         figure, cells = panels(len(FIGURE_2), 4, (3.0, 2.8))
         for axes, metric in zip(cells, FIGURE_2, strict=True):
-            series = {
-                label: (part.supervision, part[prefix + metric]) for label, part in runs.groupby("label", sort=False)
-            }
+            series = by_group(runs, "supervision", prefix + metric, "label")
             plot_means(axes, series, "supervision", words(metric), legend=axes is cells[1])
         report.figure(f"figure-2-{estimator}", figure, f"Figure 2, under the {estimator} estimator.")
 
@@ -168,7 +166,7 @@ def _degree_figures(report: Report, runs: pd.DataFrame, sweep: Sweep) -> None:
 
 
 def _shortcut_figures(report: Report, runs: pd.DataFrame, sweep: Sweep) -> None:
-    runs = runs.assign(supervised=np.where(runs.supervision < 0.5, "0 to 0.4", "0.5 to 0.9"))
+    runs = runs.assign(supervised=np.where(runs.supervision < 0.5, "supervision 0 to 0.4", "supervision 0.5 to 0.9"))
     figure, cells = panels(2 * len(DIVERGENCES))
     grid = [(estimator, prefix + metric) for estimator, prefix in ESTIMATORS.items() for metric in DIVERGENCES]
     for axes, (estimator, column) in zip(cells, grid, strict=True):

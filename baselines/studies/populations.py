@@ -1,15 +1,15 @@
 """Studies of populations that go beyond the first paper. No outcome is expected of them."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.lines import Line2D
 from scipy.stats import binomtest
 
 from baselines.reports.intervals import Estimate, regress
 from baselines.reports.page import Report
-from baselines.reports.plots import COLOURS, by_column, by_group, mark_chance, panels, plot_means, words
+from baselines.reports.plots import by_column, mark_chance, panels, plot_curves, plot_means, words
 from baselines.studies.study import SizeOptions, Study
 from baselines.sweeps.report import add_means, begin_report, curves_table
 from baselines.sweeps.results import Sweep
@@ -58,16 +58,9 @@ def _add_outcomes(
 
 def _add_curves(report: Report, sweep: Sweep, group: str, metrics: list[str], events: dict[str, int]) -> None:
     curves = curves_table(sweep, sweep.results, metrics, [group])
-    figure, cells = panels(len(metrics), size=(5.4, 3.6))
-    for axes, metric in zip(cells, metrics, strict=True):
-        plot_means(axes, by_group(curves, "round", metric, group), "round", words(metric), legend=False)
-        mark_chance(axes, CHANCE.get(metric))
-        axes.locator_params(axis="x", nbins=5)
-        for time in events.values():
-            axes.axvline(time, color="#999999", linestyle=":")
-    handles = [Line2D([], [], color=colour) for colour in COLOURS]
-    labels = [f"{words(group)} {value}" for value in curves[group].unique()]
-    figure.legend(handles[: len(labels)], labels, loc="outside right center", frameon=False, fontsize=8)
+    figure = plot_curves(curves, "round", metrics, group, CHANCE)
+    for axes, time in itertools.product(figure.axes, events.values()):
+        axes.axvline(time, color="#999999", linestyle="--", linewidth=1)
     report.figure("curves", figure, f"During training. The upright lines mark {', then '.join(events)}.")
 
 

@@ -10,7 +10,7 @@ from typing_extensions import override
 
 from baselines.reports.intervals import Estimate, estimate, regress, verdict
 from baselines.reports.page import Report, Verdict
-from baselines.reports.plots import mark_chance, panels, plot_means, words
+from baselines.reports.plots import mark_chance, panels, plot_curves, plot_means, words
 from baselines.studies.referential_seeds import CHANCE, begin_on_populations, populations_table, stacked_sweep
 from baselines.studies.study import Study
 from baselines.sweeps.report import curves_table
@@ -135,14 +135,8 @@ def _add_curves(report: Report, sweep: Sweep) -> None:
     metrics = ["success", "topographic_similarity"]
     curves = curves_table(sweep, sweep.results, metrics, ["label", "nodes"])
     curves["update"] = curves["round"] / curves.nodes / _BATCH
-    figure, cells = panels(len(metrics), size=(5.4, 3.6))
-    for axes, name in zip(cells, metrics, strict=True):
-        for label, part in curves.groupby("label", sort=False):
-            axes.plot(part.groupby("update")[name].agg(lambda values: values.mean(skipna=False)), label=label)
-        mark_chance(axes, CHANCE.get(name))
-        axes.set(xlabel="update", ylabel=words(name))
-    figure.legend(*cells[0].get_legend_handles_labels(), loc="outside right center", frameon=False, fontsize=8)
-    report.figure("curves", figure, "Means over the populations, during training.")
+    figure = plot_curves(curves, "update", metrics, "label", CHANCE)
+    report.figure("curves", figure, "Means over the populations, during training. Intervals here are over runs.")
 
 
 SOCIETIES = Study(societies, societies_report, SocietyOptions)

@@ -10,7 +10,7 @@ from typing_extensions import override
 from baselines.learners.referential import LI_AND_BOWLING
 from baselines.reports.intervals import estimate, mean_estimate, verdict
 from baselines.reports.page import Report, Verdict
-from baselines.reports.plots import mark_chance, panels, plot_means, words
+from baselines.reports.plots import by_group, mark_chance, panels, plot_means, words
 from baselines.runs.measuring import Progress
 from baselines.studies.referential_seeds import CHANCE, begin_on_populations, populations_table, stacked_sweep
 from baselines.studies.study import Study
@@ -157,8 +157,7 @@ def teaching_report(sweep: Sweep, options: TeachingOptions) -> Report:
         (lessons, "success", "update of a fresh listener"),
     ]
     for axes, (part, name, across) in zip(cells, plots, strict=True):
-        series = {str(label): (each["update"], each[name]) for label, each in part.groupby("label", sort=False)}
-        plot_means(axes, series, across, words(name), legend=axes is cells[-1])
+        plot_means(axes, by_group(part, "update", name, "label"), across, words(name), legend=axes is cells[-1])
         mark_chance(axes, CHANCE.get(name))
         axes.locator_params(axis="x", nbins=5)
     caption = "Training, then the lessons. Where those soon level off, ease of teaching is mostly the level reached."

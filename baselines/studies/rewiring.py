@@ -68,7 +68,7 @@ def definition(options: SizeOptions) -> dict[str, Any]:
                 {"label": f"{rate} {ties}", "tags": tags, "rewire": Counted(rule, ties == RANDOM), **every}
             )
     conditions.append({"label": DEFAULT, "tags": {"ties": DEFAULT}, "rewire": Counted(DropFailedTies()), **every})
-    graph = {"env": "random-v0", "n_agents": N_AGENTS, "n_edges": N_TIES, "connected": True}
+    graph = {"env": "random-v0", "n_agents": N_AGENTS, "n_edges": N_TIES, "connected": True, "weighted": False}
     measuring = {"curve_points": 20, "test_points": 0, "callback": ties_moved}
     return {
         "name": "rewiring",

@@ -35,7 +35,10 @@ def player_scores(data: HumanData, texts: Sequence[str]) -> pd.DataFrame:
     scripted = {"drawer_on_people": (data.drawings.pattern, _drawn(given)), "english_pair": (everything, _drawn(texts))}
     parts = []
     for reward in REWARDS:
-        config = Config.of("pattern-v0", patterns=data.stimuli, n_points=N_POINTS, reward=reward)
+        # None is held out: the blind drawing is to be the best one for the very patterns that people drew.
+        config = Config.of(
+            "pattern-v0", patterns=data.stimuli, test_patterns=data.stimuli, n_points=N_POINTS, reward=reward
+        )
         game, supply = config.game, Supply(config)
         even = scripted | {"blind": (everything, np.tile(blind_drawing(game, supply), (len(everything), 1)))}
         rounds = {player: (rows, scores_of(game, supply, rows, heights)) for player, (rows, heights) in even.items()}

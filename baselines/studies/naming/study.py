@@ -12,7 +12,7 @@ from baselines.folders.files import write_whole
 from baselines.folders.tables import rows_as_csv
 from baselines.reports.intervals import estimate, regress
 from baselines.reports.page import Report
-from baselines.reports.plots import COLOURS, panels, plot_means
+from baselines.reports.plots import COLOURS, by_group, panels, plot_means
 from baselines.studies.naming import mean_field
 from baselines.studies.naming.people import LAST_ANSWERS, SOURCE, read_groups
 from baselines.studies.naming.predicting import AGENTS, SAMPLES, replay_plan, score_agents
@@ -146,8 +146,9 @@ def _add_scaling(page: Report, table: pd.DataFrame) -> None:
     page.table(["graph", "time", "theory", "peak of all names", "theory"], rows, caption)
     figure, cells = panels(2, size=(5.0, 3.5))
     for axes, name in zip(cells, grown, strict=True):
-        series = {graph: (part.n_agents, part[name]) for graph, part in table.groupby("society", sort=False)}
-        plot_means(axes, series, "agents", _OUTCOMES[name], legend=axes is cells[0])
+        plot_means(
+            axes, by_group(table, "n_agents", name, "society"), "agents", _OUTCOMES[name], legend=axes is cells[0]
+        )
         axes.set(xscale="log", yscale="log")
     page.figure("scaling", figure, "Means with 95% intervals.")
 

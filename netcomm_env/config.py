@@ -20,11 +20,6 @@ from netcomm_env.society.ties import RULES
 from netcomm_env.society.topology import OneNode, Topology, TwoNodes
 
 G_co = TypeVar("G_co", bound=Game, covariant=True)
-_ORIGINAL_OPTIONS = {
-    *("n_agents", "graph", "graph_header", "connected", "n_edges", "n_links", "n_rows", "periodic", "n_communities"),
-    *(f"{kind}_probability" for kind in ("edge", "shortcut", "within", "between")),
-}
-"""The options that topologies had before there could be games of a user's own, whose names a game cannot have."""
 
 
 def imported_code(what: str, value: Any) -> Any:
@@ -98,39 +93,47 @@ class Config(Generic[G_co]):
         game, topology = registry.find(id)[1]
         if topology is None:
             return game, ScheduleOptions
-        return topology, MeetingOptions, *[RewiringOptions] * _can_rewire(game, topology), game, ScheduleOptions
+        return topology, MeetingOptions, RewiringOptions, game, ScheduleOptions
 
     @classmethod
     def of(cls, id: str, /, **options: Any) -> "Config[Any]":
         """Check `options` and return the configuration."""
         id, entry = registry.find(id)
-        yielded = _yielded(entry.topology, entry.game) if entry.topology else set()
-        names = [name for part in cls.option_classes(id) for name in part.names() if name not in yielded] + [*yielded]
+        names = [name for part in cls.option_classes(id) for name in part.names()]
         if len(set(names)) < len(names):
-            raise ValueError(f"{id} has two options called {max(names, key=names.count)!r}: rename the game's")
+            raise ValueError(f"{id} has two options called {max(names, key=names.count)!r}: rename your own")
         refuse_unknown(options, names, id)
         game = entry.game.take(options)
         check_form(game)
         config: Config[Any] = Config.for_pair(game, id)
         if entry.topology:
-            topology = entry.topology.take({name: value for name, value in options.items() if name not in yielded})
-            rewiring = RewiringOptions.take(options if _can_rewire(entry.game, entry.topology) else {})
-            config = replace(config, topology=topology, meeting=MeetingOptions.take(options), rewiring=rewiring)
-            config.meeting.check_on(config.topology, one_agent_per_node=game.one_agent_per_node)
-        game = game.for_population(config.n_agents)
+            config = replace(
+                config,
+                topology=entry.topology.take(options),
+                meeting=MeetingOptions.take(options),
+                rewiring=RewiringOptions.take(options),
+            )
         events = read_schedule(
             options.get("schedule"),
             config.topology,
             config.roster,
             rounds=None if game.terminates else game.max_cycles,
-            checked_code=game.checked_code,
-            weighted=config.meeting.weighted,
+            checked_code=game.for_population(config.n_agents).checked_code,
         )
-        if not entry.topology and any(event.graph for event in events):
+        game = game.for_turnover(config.n_agents, sum(len(event.replace) for event in events))
+        later, rule = [event.graph for event in events if event.graph], config.rewiring.rewire
+        if not entry.topology and later:
             raise ValueError(f"{id} is one fixed pair, so its schedule cannot change a graph")
+        if entry.topology:
+            meeting = config.meeting.settled(
+                [config.topology, *later],
+                one_agent_per_node=game.one_agent_per_node,
+                rewires=rule is not None,
+                may_write_weights=rule is not None and type(rule) not in RULES.values(),
+            )
+            config = replace(config, meeting=meeting)
         if meetings_of(config.topology) is not None:
-            rewires, changes_graph = config.rewiring.rewire is not None, any(event.graph for event in events)
-            check_replay(config.meeting, rewires=rewires, changes_graph=changes_graph)
+            check_replay(config.meeting, rewires=rule is not None, changes_graph=bool(later))
         return replace(config, game=game, events=events)
 
     @staticmethod
@@ -167,20 +170,7 @@ class Config(Generic[G_co]):
 
     def settings(self) -> dict[str, Any]:
         """Return every option by name."""
-        society = {**self.topology.as_dict(), **self.meeting.as_dict()} if self.has_graph else {}
-        if self.has_graph and _can_rewire(type(self.game), type(self.topology)):
-            society |= self.rewiring.as_dict()
+        parts = (self.topology, self.meeting, self.rewiring) if self.has_graph else ()
+        society = {name: value for part in parts for name, value in part.as_dict().items()}
         schedule = [event.as_dict(self.roster, self.topology) for event in self.events] or None
         return {**society, **self.game.as_dict(), "schedule": schedule}
-
-
-def _can_rewire(game: type[Game], topology: type[Topology]) -> bool:
-    """Return whether the names of the rewiring options are free. A user's game or topology that has one keeps it."""
-    return {*game.names(), *topology.names()}.isdisjoint(RewiringOptions.names())
-
-
-def _yielded(topology: type[Topology], game: type[Game]) -> set[str]:
-    """Return the newer options of a bundled topology that `game` has too. The game keeps them."""
-    bundled = (base for base in topology.__mro__ if base.__module__.startswith(f"{__package__}."))
-    names = {name for base in bundled if issubclass(base, Topology) for name in base.names()}
-    return (names - _ORIGINAL_OPTIONS) & {*game.names()}

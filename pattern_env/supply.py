@@ -1,5 +1,7 @@
 """The patterns of one configuration, with their scorer."""
 
+import numpy as np
+
 from pattern_env import patterns, rewards
 from pattern_env.config import Config, GameOptions
 from pattern_env.patterns import PatternSet
@@ -7,9 +9,11 @@ from pattern_env.patterns import PatternSet
 
 def pattern_set(game: GameOptions, split: str) -> PatternSet:
     """Return the training set or the test set."""
-    for name in ("test_patterns", "patterns") if split == "test" else ("patterns",):
-        if (own := game.own(name)) is not None:
-            return own
+    own, own_tests = game.own("patterns"), game.own("test_patterns")
+    if own_tests is not None and split == "test":
+        return own_tests
+    if own is not None:
+        return own if own_tests is not None else _part_of(own, split)
     if game.matched and split == "test":
         return patterns.matched_set(game.n_test_patterns, n_points=game.n_points, split="test")
     if game.matched:
@@ -17,6 +21,20 @@ def pattern_set(game: GameOptions, split: str) -> PatternSet:
     if split == "test":
         return patterns.test_set(game.kind, n_points=game.n_points, count=game.n_test_patterns)
     return patterns.training_set(game.kind, n_points=game.n_points, count=game.n_patterns, seed=game.pattern_seed)
+
+
+def _part_of(own: PatternSet, split: str) -> PatternSet:
+    """Hold out the last fifth of the different series. A random fifth would leak if they are overlapping windows."""
+    _, firsts, kinds = np.unique(own.values, axis=0, return_index=True, return_inverse=True)
+    if len(firsts) == 1:
+        if split == "test":
+            raise ValueError(
+                "patterns has only one series, so none is left to test on: give more, or test_patterns, "
+                "which may be the same"
+            )
+        return own
+    is_held_out = firsts[kinds.ravel()] >= np.sort(firsts)[-max(1, len(firsts) // 5)]
+    return own.subset(is_held_out if split == "test" else ~is_held_out)
 
 
 class Supply:

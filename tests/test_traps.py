@@ -293,11 +293,6 @@ def test_wrappers_of_fixed_spaces_work_on_copies_of_the_gymnasium_view(name):
     assert seen in envs.observation_space and envs.step(envs.action_space.sample())[0] in envs.observation_space
 
 
-def test_a_lattice_with_a_side_of_two_says_its_degree():
-    with pytest.warns(UserWarning, match="2 x 5 gives each agent 3 neighbours"):
-        assert {degree for _, degree in netcomm_env.make("lattice-v0", n_agents=10).graph.degree} == {3}
-
-
 @pytest.mark.slow
 def test_the_command_prints_in_a_narrow_encoding(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")

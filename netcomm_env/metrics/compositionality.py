@@ -76,7 +76,7 @@ def topographic_similarity(
     """
     checked("message_distance", message_distance, MessageDistance)
     tokens, features, end = _paired(messages, "meanings", meanings, vocab_size)
-    usual = "hamming" if (features == np.rint(features)).all() else "manhattan"
+    usual: MeaningDistance = "hamming" if (features == np.rint(features)).all() else "manhattan"
     distance = checked("meaning_distance", meaning_distance, MeaningDistance | None) or usual
     first, second = _pairs(
         len(tokens), checked("pairs", pairs, Pairs), checked("max_pairs", max_pairs, int | None, low=2)

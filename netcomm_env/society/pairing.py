@@ -1,8 +1,8 @@
 """Who meets whom. The pair of a round depends on the seed and the round's number, and on nothing else."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import networkx as nx
 import numpy as np
@@ -10,17 +10,24 @@ from typing_extensions import override
 
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
+from netcomm_env.core.graph_arrays import components, edge_arrays, is_implicit
 from netcomm_env.core.graphs import check_weights
 from netcomm_env.core.options import Options, option
 from netcomm_env.core.streams import Keys, Stream, uniforms
 from netcomm_env.society.neighbours import Adjacency, match_neighbours, pair_neighbours
 from netcomm_env.society.topology import Given, Topology
+from netcomm_env.society.topology.base import is_bundled
+from netcomm_env.society.topology.regular import Clique
 
 Pairing = Callable[[nx.Graph, np.random.Generator, int], tuple[Any, Any]]
 """A sampler: given the graph, a generator and a count, it returns that many speakers and listeners."""
 
 BLOCK = 1024
 """A user's sampler is always asked for this many rounds, so that they never depend on who is asking."""
+
+SELF_PLAY = 0.2
+"""The default share where a graph may keep its two roles in separate populations. On a ring of ten the even speakers
+only meet the odd listeners, and the odd speakers the even ones, so two languages would grow and look like dialects."""
 
 _PATIENCE = 10_000_000
 
@@ -29,10 +36,15 @@ _PATIENCE = 10_000_000
 class MeetingOptions(Options):
     """Who meets whom, on any kind of graph."""
 
-    weighted: bool = option(False, "Choose listeners in proportion to the edges' weight.")
+    weighted: bool | None = option(None, "Choose listeners in proportion to the edges' weight. Default: if any.")
     graph_seed: int | None = option(None, "Pin a random graph, whatever the seed of the game.", low=0)
     pairing: Any = option(None, "Your own sampler: (graph, generator, count) -> (speakers, listeners).")
-    self_play: float = option(0.0, "Share of rounds in which a node's two agents meet each other.", low=0, high=1)
+    self_play: float | None = option(
+        None,
+        f"Share of rounds in which a node's two agents meet each other. Default: {SELF_PLAY} if the graph needs it.",
+        low=0,
+        high=1,
+    )
 
     @override
     def check(self) -> None:
@@ -41,12 +53,46 @@ class MeetingOptions(Options):
         if self.pairing is not None and self.weighted:
             raise ValueError("weighted has no effect on your own pairing: read the weights in the sampler")
 
-    def check_on(self, topology: Topology, *, one_agent_per_node: bool = False) -> None:
-        """Refuse a user's graph, or a kind of node, that these options make unplayable."""
+    def settled(
+        self, topologies: Sequence[Topology], *, one_agent_per_node: bool, rewires: bool, may_write_weights: bool
+    ) -> Self:
+        """Return these options with the defaults that suit a run's graphs, or refuse what cannot be played on them."""
         if self.self_play and one_agent_per_node:
             raise ValueError("self_play needs an agent for each role at a node, and here a node is one: leave it out")
-        if self.weighted and isinstance(topology, Given):
-            check_weights(topology.graph)
+        first, weighted, share = topologies[0], self.weighted, self.self_play
+        follows_graph = self.pairing is None and not (isinstance(first, Given) and first.meetings is not None)
+        if weighted is None:
+            weighted = follows_graph and (may_write_weights or any(map(_may_have_weights, topologies)))
+        if share is None:
+            may_part = follows_graph and not one_agent_per_node and (rewires or any(map(_may_part, topologies)))
+            share = SELF_PLAY if may_part else 0.0
+        for topology in topologies:
+            if weighted and isinstance(topology, Given):
+                check_weights(topology.graph)
+        return replace(self, weighted=weighted, self_play=share)
+
+
+def _may_have_weights(topology: Topology) -> bool:
+    if not isinstance(topology, Given):
+        return not is_bundled(topology)
+    weights = None if is_implicit(topology.graph, weighted=True) else edge_arrays(topology.graph)[1]
+    return weights is not None and bool(np.ptp(np.nan_to_num(weights, nan=1.0)))
+
+
+def _may_part(topology: Topology) -> bool:
+    """Return whether the speakers and listeners may fall into more groups than the nodes do.
+
+    Of the kinds of graph only a clique is exempt, so that the default does not change with the size or the seed.
+    """
+    if not isinstance(topology, Given):
+        return type(topology) is not Clique or topology.size == 2
+    graph, size = topology.graph, topology.size
+    if is_implicit(graph):
+        return False
+    edges, weights = edge_arrays(graph)
+    edges = edges if weights is None else edges[weights != 0]
+    agents = np.add(edges if graph.is_directed() else np.concatenate([edges, edges[:, ::-1]]), [0, size])
+    return len(np.unique(components(2 * size, agents)[agents])) > len(np.unique(components(size, edges)[edges]))
 
 
 class Pairer:

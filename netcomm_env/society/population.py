@@ -73,7 +73,8 @@ class Society:
             self.pairer: Pairer = ContactPairer(self.graphs, self.seeds, self.episode, meetings)
             return
         kind = partial(SelfPlayPairer, share=meeting.self_play) if meeting.self_play else Pairer
-        self.pairer = kind(self.graphs, self.seeds, self.episode, weighted=meeting.weighted, pairing=meeting.pairing)
+        weighted = bool(meeting.weighted)
+        self.pairer = kind(self.graphs, self.seeds, self.episode, weighted=weighted, pairing=meeting.pairing)
 
     def _follows_seed(self, era: int) -> bool:
         return self._topologies[era].is_random and self.meeting.graph_seed is None

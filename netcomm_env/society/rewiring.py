@@ -83,7 +83,7 @@ class Rewiring:
             copy = graph.copy() if society.is_rewired else _built(_described(graph), first)
             returned = self._rule(copy, rounds, streams.generator(seed, *_STREAM, society.episode, number))
             try:
-                _check(returned, graph, weighted=society.meeting.weighted)
+                _check(returned, graph, weighted=bool(society.meeting.weighted))
             except ValueError as error:
                 raise ValueError(f"rewire returned no playable graph for round {number:,}: {error}") from None
             graphs.append(nx.freeze(_built(_described(returned), first)))

@@ -9,10 +9,11 @@ import networkx as nx
 import numpy as np
 
 from netcomm_env.core.graph_arrays import edge_arrays, from_arrays, is_large, node_values
-from netcomm_env.core.graphs import agent_number, check_weights, graph_as_dict
+from netcomm_env.core.graphs import agent_number, graph_as_dict
 from netcomm_env.core.options import checked, look_up, refuse_unknown, unknown
 from netcomm_env.society.roster import Roster
 from netcomm_env.society.topology import TOPOLOGIES, Given, Topology
+from netcomm_env.society.topology.regular import Clique
 
 MAX_EVENTS = 10_000
 _KEYS = ("round", "graph", "replace", "commit", "code", "release")
@@ -39,8 +40,10 @@ class Event:
         elif self.graph:
             id = next(id for id, kind in TOPOLOGIES.items() if type(self.graph) is kind)
             record["graph"] = {"id": id, **self.graph.as_dict()}
-            # Left out where it is inherited, since the records of earlier runs lack it.
-            if record["graph"].get("directed") is bool(first and _is_directed(first)):
+            is_directed = bool(first and _is_directed(first))
+            if is_directed and _has_no_direction(type(self.graph)):
+                record["graph"]["directed"] = False
+            elif record["graph"].get("directed") is is_directed:  # It is inherited.
                 del record["graph"]["directed"]
         record |= {name: roster.labels(agents) for name in ("replace", "release") if (agents := getattr(self, name))}
         record |= {} if self.code is None else {"commit": roster.labels(self.commit), "code": list(self.code)}
@@ -48,7 +51,7 @@ class Event:
 
 
 def read_schedule(
-    schedule: Any, topology: Topology, roster: Roster, *, rounds: int | None, checked_code: CodeCheck, weighted: bool
+    schedule: Any, topology: Topology, roster: Roster, *, rounds: int | None, checked_code: CodeCheck
 ) -> tuple[Event, ...]:
     """Check a list of events against the game, and return them in order of time."""
     if schedule is None:
@@ -60,9 +63,7 @@ def read_schedule(
     events = []
     for number, entry in enumerate(schedule, start=1):
         try:
-            events.append(event := _event(entry, topology, roster, rounds, checked_code))
-            if weighted and isinstance(event.graph, Given):
-                check_weights(event.graph.graph)
+            events.append(_event(entry, topology, roster, rounds, checked_code))
         except (ValueError, TypeError) as error:
             raise ValueError(f"event {number} of the schedule: {error}") from error
     return tuple(sorted(events, key=lambda event: event.round))
@@ -99,6 +100,11 @@ def _replacement(source: Any, first: Topology) -> Topology:
     if isinstance(source, Mapping) and "id" in source:
         kind = look_up("environment", source["id"], TOPOLOGIES)
         options = {name: value for name, value in source.items() if name != "id"}
+        if _is_directed(first) and _has_no_direction(kind) and options.pop("directed", None) is not False:
+            raise ValueError(
+                f"the first graph is directed, and {source['id']} has no directed form: "
+                f'to play it both ways, write {{"id": "{source["id"]}", "directed": false}}'
+            )
         refuse_unknown(options, kind.names(), source["id"])
     else:
         kind, options = Given, {"graph": source}
@@ -112,6 +118,11 @@ def _replacement(source: Any, first: Topology) -> Topology:
     if topology.size != first.size:
         raise ValueError(f"its graph has {topology.size} agents, but the game has {first.size}")
     return topology
+
+
+def _has_no_direction(kind: type[Topology]) -> bool:
+    """Return whether a kind of graph cannot follow a directed one as it is. A clique has every arc anyway."""
+    return "directed" not in kind.names() and kind is not Clique
 
 
 def _is_directed(topology: Topology) -> bool:

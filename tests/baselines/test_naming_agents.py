@@ -263,3 +263,12 @@ def test_a_callback_is_told_why_a_population_without_weights_has_no_agents(monke
     monkeypatch.setattr("baselines.learners.naming.compiled._MOST_SAVED", 5)
     with pytest.raises(ValueError, match="this run has none"):
         baselines.train("naming-ring-v0", rounds=10, callback=lambda progress: {"agents": len(progress.agents)})
+
+
+@pytest.mark.parametrize("engine", ["compiled", "python"])
+@pytest.mark.parametrize(("reuse", "invented"), [(False, [{0, 1}, {2, 3}, {4, 5}]), (True, [{0, 1}] * 3)])
+def test_newcomers_invent_new_names(engine, reuse, invented, tmp_path):
+    schedule = [{"round": at, "replace": [0, 1]} for at in (20, 40)]
+    options = {"n_agents": 2, "engine": engine, "schedule": schedule, "reuse_names": reuse, "out": tmp_path}
+    log = baselines.train("naming-clique-v0", rounds=60, keep=["log"], **options).log()
+    assert all(set(said) <= names for said, names in zip(log["action_0"].reshape(3, 20), invented, strict=True))

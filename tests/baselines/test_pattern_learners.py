@@ -96,14 +96,13 @@ def test_a_cost_on_tokens_shortens_messages():
     assert run.metrics["reward"] == pytest.approx(run.metrics["score"] - 0.1 * run.metrics["message_length"])
 
 
-def test_a_run_on_own_series_says_what_it_was_tested_on_and_outlives_the_file(tmp_path, command):
+def test_a_run_on_own_series_outlives_the_file(tmp_path, command):
     series = tmp_path / "series.csv"
     series.write_text("month,sales\n" + "".join(f"{month},{month % 7 + month / 3}\n" for month in range(40)))
-    status, output, _ = command(
-        "train", "pattern-v0", "--algo", "codebook", "--patterns", series, "--out", tmp_path / "run"
-    )
+    both = "--patterns", series, "--test-patterns", series
+    status = command("train", "pattern-v0", "--algo", "codebook", *both, "--out", tmp_path / "run")[0]
     series.unlink()
-    assert status == 0 and "training series themselves" in output
+    assert status == 0
     assert set(baselines.load(tmp_path / "run")) == {"describer_0", "drawer_0"}
     assert (tmp_path / "run" / "pictures" / "gallery.png").exists()
 

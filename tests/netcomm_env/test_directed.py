@@ -16,6 +16,7 @@ from netcomm_env.society.topology import TOPOLOGIES
 ARCS = [(0, 1, 3.0), (0, 2, 1.0), (1, 2, 2.0), (1, 3, 0.0), (2, 3, 5.0)]
 """Nobody points to 0, and 3 points to nobody."""
 SHORT = {"curve_points": 2, "keep": ["log", "checkpoint"]}
+PLAIN = {"weighted": False, "self_play": 0}
 
 
 def example(kind=nx.DiGraph):
@@ -78,23 +79,23 @@ def met(env, step, count=150):
 @pytest.mark.parametrize("id", ["graph-v0", "referential-graph-v0"])
 def test_every_view_follows_the_arcs(id):
     arcs = set(example().edges)
-    aec = netcomm_env.make(id, graph=example())
+    aec = netcomm_env.make(id, graph=example(), **PLAIN)
     assert met(aec, lambda: aec.step(aec.action_space(aec.agent_selection).sample())) == arcs
-    for env in (netcomm_env.make_parallel(id, graph=example(), simultaneous=each) for each in (False, True)):
+    for env in (netcomm_env.make_parallel(id, graph=example(), simultaneous=each, **PLAIN) for each in (False, True)):
         assert (
             met(env, lambda env=env: env.step({name: env.action_space(name).sample() for name in env.agents})) == arcs
         )
-    vector = netcomm_env.make_vec(id, 200, graph=example())
+    vector = netcomm_env.make_vec(id, 200, graph=example(), **PLAIN)
     vector.reset(seed=0)
     assert set(map(tuple, vector.unwrapped.simulation.rounds.players.tolist())) == arcs
 
 
 def test_a_gymnasium_learner_plays_its_own_arcs_or_is_refused():
-    env = netcomm_env.make_gym("graph-v0", graph=example(), agent="agent_3")
+    env = netcomm_env.make_gym("graph-v0", graph=example(), agent="agent_3", **PLAIN)
     assert met(env, lambda: env.step(0)) == {(1, 3), (2, 3)}
     for learner, cause in (("speaker_3", "no arc leads from it"), ("listener_0", "no arc leads to it")):
         with pytest.raises(ValueError, match=cause):
-            netcomm_env.make_gym("referential-graph-v0", graph=example(), agent=learner).reset(seed=0)
+            netcomm_env.make_gym("referential-graph-v0", graph=example(), agent=learner, **PLAIN).reset(seed=0)
 
 
 def test_generated_graphs_take_a_direction():
@@ -140,7 +141,7 @@ def test_a_directed_run_draws_its_pictures(tmp_path):
 @pytest.mark.parametrize("algo", ["dqn", "tabular-q"])
 def test_a_run_keeps_to_the_arcs_through_a_schedule_and_stores_them(algo, tmp_path):
     schedule = [{"round": 300, "graph": example().reverse()}]
-    baselines.train("graph-v0", algo, graph=example(), schedule=schedule, rounds=400, out=tmp_path, **SHORT)
+    baselines.train("graph-v0", algo, graph=example(), schedule=schedule, rounds=400, out=tmp_path, **SHORT, **PLAIN)
     run = baselines.train("graph-v0", out=tmp_path, resume=True, rounds=600, **SHORT)
     pairs = list(zip(*(run.log()[role].tolist() for role in ("speaker", "listener")), strict=True))
     assert set(pairs[:300]) == set(example().edges)

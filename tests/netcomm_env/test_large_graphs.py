@@ -161,7 +161,6 @@ def test_compiled_attachment_draws_what_a_plain_loop_does(n_agents, n_links):
     assert own.random() == rng.random()
 
 
-@pytest.mark.filterwarnings("ignore:a lattice")
 @pytest.mark.parametrize(("rows", "columns", "periodic"), [*itertools.product([2, 3], [2, 5], [True, False])])
 def test_a_lattice_is_networkx_s_grid(rows, columns, periodic, lazily):
     grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(rows, columns, periodic=periodic))

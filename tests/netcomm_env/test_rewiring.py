@@ -209,21 +209,6 @@ def test_bad_options_are_refused(options, message):
         netcomm_env.make("ring-v0", **options)
 
 
-def test_a_topology_keeps_its_own_option_called_rewire():
-    class Watts(netcomm_env.Topology):
-        rewire: float = 0.0
-        is_random = True
-
-        def draw(self, rng):
-            return nx.watts_strogatz_graph(self.n_agents, 4, self.rewire, seed=rng)
-
-    entry = netcomm_env.registry.Entry(netcomm_env.games.coordination.Coordination, Watts)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(netcomm_env.registry._entries, "watts-v0", entry)
-        config = Config.of("watts-v0", rewire=0.3)
-    assert config.settings()["rewire"] == config.topology.rewire == 0.3 and config.rewiring.rewire is None
-
-
 def test_only_failed_ties_move_and_take_their_weight_along():
     graph = nx.cycle_graph(6)
     graph.edges[0, 1]["weight"] = 7
@@ -294,12 +279,10 @@ def test_a_clique_that_is_too_large_to_list_is_refused_at_once():
         netcomm_env.make_vec("clique-v0", n_agents=20_000, rewire="drop-failed").reset(seed=0)
 
 
-def test_a_game_keeps_its_own_option_called_directed():
-    class Pointed(netcomm_env.games.coordination.Coordination):
-        directed: str = "up"
-
-    entry = netcomm_env.registry.find("ring-v0")[1]._replace(game=Pointed)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(netcomm_env.registry._entries, "pointed-v0", entry)
-        config = Config.of("pointed-v0", directed="down")
-    assert config.settings()["directed"] == config.game.directed == "down" and not config.topology.directed
+@pytest.mark.parametrize("name", ["directed", "rewire_every"])
+def test_a_game_cannot_take_the_name_of_a_societys_option(name, monkeypatch):
+    game = type("Clashing", (netcomm_env.games.coordination.Coordination,), {"__annotations__": {name: int}, name: 1})
+    entries = netcomm_env.registry.entries()
+    monkeypatch.setitem(entries, "clashing-v0", entries["ring-v0"]._replace(game=game))
+    with pytest.raises(ValueError, match=f"two options called '{name}'"):
+        Config.of("clashing-v0")

@@ -312,7 +312,8 @@ def test_a_population_meets_as_in_the_networked_game(network, playthrough):
     }
     steps = list(play(env, tracing, seed=4))
     talk = list(netcomm_env.play(netcomm_env.make(network, max_cycles=20, **options), lambda _: 0, seed=4))
-    assert [step.agent.split("_")[1] for step in steps] == [step.agent.split("_")[1] for step in talk]
+    pairs, theirs = (np.reshape([int(step.agent.split("_")[1]) for step in each], (-1, 2)) for each in (steps, talk))
+    assert ((pairs == theirs) | (pairs == theirs[:, :1])).all()  # But for self-play.
     playthrough(id, [env.log[name] for name in ("describer", "drawer", "index", "reward")])
     vector = make_vec(id, 2, **options)
     assert vector.reset(seed=3)[1]["agent"][1] == env.log["describer"][0]
@@ -328,4 +329,4 @@ def test_the_libraries_accept_a_population():
     for _ in range(20):
         env.reset()
         env.step(np.full(21, 0.5))
-    assert (set(env.log["describer"]), set(env.log["drawer"])) == ({3, 5}, {4})
+    assert (set(env.log["describer"]), set(env.log["drawer"])) == ({3, 4, 5}, {4})

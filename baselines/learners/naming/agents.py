@@ -21,7 +21,9 @@ class Sample:
 
     def __init__(self, seat: Seat, options: MemoryOptions) -> None:
         self.rng, self.number, self.game = seat.rng, seat.number, seat.config.game
-        self.most, self._n_agents = minimal.most_names(self.game, options), seat.config.n_agents
+        self.most, self._config = minimal.most_names(self.game, options), seat.config
+        self.own_name = seat.number
+        """What it invents in the speaker form. The trainer gives a newcomer another."""
         self.names: list[int] = [] if options.first_name is None else [options.first_name]
         """Oldest first."""
 
@@ -31,13 +33,13 @@ class Sample:
 
     def act(self, observation: Any) -> int:
         """Return a name."""
-        chances = minimal.invention_chances(self.game, self._n_agents)
-        return minimal.say(np.array(self.candidates()), self.number, chances, self.rng.random())
+        chances = np.empty(0) if self.names else self._invention_chances()
+        return minimal.say(np.array(self.candidates()), self.own_name, chances, self.rng.random())
 
     def probabilities(self, observation: Any) -> Array:
         """Return the chance of each name in the matching form, shape (n_names,)."""
         if not self.names:
-            return np.diff(minimal.invention_chances(self.game, self._n_agents), prepend=0)
+            return np.diff(self._invention_chances(), prepend=0)
         candidates = self.candidates()
         return np.bincount(candidates, minlength=self.game.name_count) / len(candidates)
 
@@ -56,6 +58,9 @@ class Sample:
     def restore(self, state: Mapping[str, Array]) -> None:
         """Take on a `state`."""
         self.names = minimal.checked_names(self.game, state["names"])[-self.most :].tolist()
+
+    def _invention_chances(self) -> Array:
+        return minimal.invention_chances(self.game, len(minimal.inventors(self._config)))
 
 
 class Majority(Sample):

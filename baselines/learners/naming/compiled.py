@@ -10,7 +10,16 @@ from typing_extensions import override
 
 from baselines.agent import grouped, prefixed
 from baselines.learners.naming.inventories import Inventories, fetch, forget, hear, make_room, note_peaks, span
-from baselines.learners.naming.minimal import checked_names, declare_names, invention_chances, knows, most_names, say
+from baselines.learners.naming.minimal import (
+    checked_names,
+    declare_names,
+    invention_chances,
+    inventors,
+    knows,
+    most_names,
+    own_names,
+    say,
+)
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
 from netcomm_env import Outcomes, Rounds
@@ -43,6 +52,7 @@ class _Stage(NamedTuple):
     success_payoff: float
     failure_payoff: float
     chances: Array
+    own_names: Array
     current: Array
     learns_until: Array
 
@@ -61,6 +71,7 @@ class CompiledMinimal(Trainer, Team):
         self.inventories = Inventories.of(np.full(sizes.sum(), first or 0), sizes, self._game.name_count)
         self._frozen_from = plan.run.frozen_from(self.config.roster, plan.rounds)
         self._key = streams.key(plan.seed, Stream.LEARNERS)
+        self._inventors = inventors(self.config)
         self._stage: _Stage | None = None
         """It holds until the next event."""
 
@@ -152,7 +163,8 @@ class CompiledMinimal(Trainer, Team):
             self._key,
             game.success_payoff,
             game.failure_payoff,
-            invention_chances(game, self.config.n_agents),
+            invention_chances(game, len(self._inventors)),
+            own_names(self._inventors, simulation.generations),
             simulation.memory["current"],
             np.where(simulation.committed, _NEVER_LEARNS, self._frozen_from),
         )
@@ -181,7 +193,8 @@ def _start_anew(inventories: Inventories, agents: Array, names: Array) -> None:
 def _choose(stage: _Stage, inventories: Inventories, agent: int, number: int, side: int) -> int:
     """Return the name that an agent says. One that it has just invented it keeps."""
     names = inventories.pool[span(inventories, agent)]
-    name = say(names, agent, stage.chances, uniform(stage.key, 2 * number + side))
+    own = 0 if len(names) else stage.own_names[agent]  # Not read unless it is needed, which spares the cache.
+    name = say(names, own, stage.chances, uniform(stage.key, 2 * number + side))
     if not len(names) and number < stage.learns_until[agent]:
         hear(inventories, agent, name, False, stage.most)
     return name

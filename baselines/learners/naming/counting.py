@@ -8,7 +8,7 @@ from typing_extensions import override
 
 from baselines.learners.naming.agents import Sample
 from baselines.learners.naming.inventories import Inventories
-from baselines.learners.naming.minimal import declare_names
+from baselines.learners.naming.minimal import declare_names, inventors, own_names
 from baselines.learners.naming.options import MemoryOptions
 from baselines.runs.driver import Driver
 from baselines.runs.plan import Plan
@@ -56,6 +56,7 @@ class CountingDriver(Driver):
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         super().restore(snapshot)
         self._peaks = snapshot["count/peaks"]
+        self._name(self._counted)
         self._note_commitments()
         self._recount(self._counted)
 
@@ -64,6 +65,18 @@ class CountingDriver(Driver):
         has_events = any(event.round == self.position for event in self.config.events)
         super()._learn(transitions)
         self._recount(self._counted if has_events else [transition.agent for transition in transitions])
+
+    @override
+    def _welcome(self, name: str) -> None:
+        super()._welcome(name)
+        self._name([name])
+
+    def _name(self, agents: Iterable[str]) -> None:
+        """Tell agents the name that each would invent."""
+        names = own_names(inventors(self.config), self.simulation.generations)
+        for agent in map(self.agents.__getitem__, agents):
+            if isinstance(agent, Sample):
+                agent.own_name = int(names[agent.number])
 
     def _note_commitments(self) -> None:
         """Copy them, since the game carries out an event before the round that precedes it has been counted."""

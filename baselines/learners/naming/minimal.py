@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from baselines.learners.naming.options import MemoryOptions
+from netcomm_env import Config
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.compiling import jitable
 from netcomm_env.games.naming import Naming
@@ -36,22 +37,35 @@ def declare_names(game: Naming, simulation: Simulation, has_names: Array) -> Non
         current[committed[current[committed] != simulation.codes[committed].ravel()]] = SEVERAL
 
 
+def inventors(config: Config[Naming]) -> Array:
+    """Return the seat of the agent that may invent each name: first all agents, and then each newcomer in turn."""
+    newcomers = [] if config.game.reuse_names else [agent for event in config.events for agent in event.replace]
+    return np.concatenate([np.arange(config.n_agents), np.array(newcomers, int)])
+
+
+def own_names(seats: Array, generations: Array) -> Array:
+    """Return the name that each present agent would invent, given the `inventors` and the replacements so far."""
+    names, arrived = np.empty(len(generations), int), seats[: len(generations) + generations.sum()]
+    names[arrived] = np.arange(len(arrived))  # The last to take a seat counts.
+    return names
+
+
 @lru_cache(maxsize=4)
-def invention_chances(game: Naming, n_agents: int) -> Array:
+def invention_chances(game: Naming, n_inventors: int) -> Array:
     """Return the running chance of each name that an agent with none may say. It is empty if each has its own."""
     if game.is_matching:
         weights = 1 / np.arange(1, game.name_count + 1)
     else:
-        weights = np.ones(game.name_count if game.name_count < n_agents else 0)
+        weights = np.ones(game.name_count if game.name_count < n_inventors else 0)
     return np.asarray(weights.cumsum() / weights.sum())
 
 
 @jitable
-def say(names: Array, agent: int, chances: Array, draw: float) -> int:
-    """Return one of `names`, or without any a new one by `invention_chances`. `draw` is from [0, 1)."""
+def say(names: Array, own: int, chances: Array, draw: float) -> int:
+    """Return one of `names`, or else one by `invention_chances`, or else its `own`. `draw` is from [0, 1)."""
     if len(names):
         return int(names[int(draw * len(names))])
-    return int(np.searchsorted(chances[:-1], draw)) if len(chances) else agent
+    return int(np.searchsorted(chances[:-1], draw)) if len(chances) else own
 
 
 @jitable

@@ -41,18 +41,22 @@ class Naming(Game):
     word_defaults: ClassVar[Mapping[str, Any]] = {"form": "matching", "history": 5}
 
     form: Literal["speaker", "matching"] = option("speaker", "Whether one says a name, or both say one at once.")
-    n_names: int | None = option(None, "Names to choose from; one for each agent, or 10 in the matching form.", low=2)
+    n_names: int | None = option(
+        None, "Names to choose from; one for each agent and newcomer, or 10 in matching.", low=2
+    )
     history: int = option(1, "Own past rounds that an agent sees, in the matching form.", low=1, high=1000)
     success_payoff: float = option(1.0, "Reward for a success.", low=-1e6, high=1e6)
     failure_payoff: float = option(0.0, "Reward for a failure.", low=-1e6, high=1e6)
     name_list: tuple[str, ...] | None = option(None, "The names that a language model sees, one for each of n_names.")
     stop_at_consensus: bool = option(False, "End a run at the round in which everyone has the same name.")
+    reuse_names: bool = option(False, "A newcomer invents the same name as the first agent in its place did.")
 
     @override
     def check(self) -> None:
         checked("n_names", self.name_count, int, high=10_000_000)
         if self.is_matching:
             self._refuse_idle(["message_noise"], "in the matching form, which has no channel")
+            self._refuse_idle(["reuse_names"], "in the matching form, where names are drawn at random")
             words.check_names(self.name_list, self.name_count)
         else:
             where = "in the speaker form (general learners and language models need form matching)"
@@ -71,6 +75,10 @@ class Naming(Game):
     @override
     def for_population(self, n_nodes: int) -> Self:
         return self.changed(n_names=self.name_count if self.is_matching else self.n_names or n_nodes)
+
+    @override
+    def for_turnover(self, n_nodes: int, n_newcomers: int) -> Self:
+        return self.for_population(n_nodes if self.reuse_names else n_nodes + n_newcomers)
 
     @property
     @override

@@ -1,6 +1,5 @@
 """What a kind of graph is."""
 
-import importlib
 import math
 from typing import Any, ClassVar
 
@@ -30,7 +29,7 @@ class Topology(Declared):
     def playable(self, rng: np.random.Generator) -> nx.Graph:
         """Return `draw`'s graph, frozen. That of a topology from outside this package is checked first."""
         before, graph = rng.bit_generator.state, self.draw(rng)
-        if str(type(self).draw.__module__).startswith(__package__):
+        if is_bundled(self):
             if (store := store_of(graph)) is not None and isinstance(self, Generated):
                 seeds: Any = rng.bit_generator.seed_seq
                 is_fresh = np.random.default_rng(seeds).bit_generator.state == before
@@ -94,8 +93,6 @@ class Generated(Topology):
         return math.comb(self.n_agents, 2)
 
 
-def __getattr__(name: str) -> Any:
-    """Keep `Given` importable from here. Its own module imports this one."""
-    if name == "Given":
-        return importlib.import_module(f"{__package__}.given").Given
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+def is_bundled(topology: Topology) -> bool:
+    """Return whether this package's own code draws the graph."""
+    return str(type(topology).draw.__module__).startswith(__package__)

@@ -1,7 +1,6 @@
 """Graphs with no chance in them."""
 
 import math
-import warnings
 
 import networkx as nx
 import numpy as np
@@ -52,11 +51,11 @@ class Lattice(Generated):
             raise ValueError(
                 f"{self.n_agents} agents do not fill {shape}: n_agents must be rows x columns, each 2 or more"
             )
-        if self.periodic and 2 in (sides := (rows, self.n_agents // rows)):
-            warnings.warn(
-                f"a lattice of {sides[0]} x {sides[1]} gives each agent {4 - sides.count(2)} neighbours, not 4: "
-                "for 4, make both sides 3 or more",
-                stacklevel=1,
+        if self.periodic and rows == 2 and self.n_rows is None:
+            columns = max(3, math.ceil(self.n_agents / 3))
+            raise ValueError(
+                f"{self.n_agents} agents only fill a lattice of 2 rows, in which nobody has four neighbours: "
+                f"use a number such as {3 * columns}, or ask for it with n_rows=2"
             )
         object.__setattr__(self, "n_rows", rows)
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from baselines.folders.layout import Run
+from baselines.folders.migrations import migrated
 from baselines.reports.groups import CONTROL, NAME, Entry, fill_columns, label_of, shown, task_defaults
 from netcomm_env.core.options import unknown
 
@@ -35,7 +36,9 @@ def runs_of(record: Mapping[str, Any]) -> list[Run]:
         summary = {"metrics": {name: values[at] for name, values in record["metrics"].items()}}
         summary |= {"headlines": record["headlines"], "rounds": record["config"]["settings"]["rounds"]}
         curves = {name: np.array(rows[at], float).tolist() for name, rows in record["curves"].items()}
-        runs.append(Run(None, {**record["config"], "seed": seed}, summary, {"round": record["round"], **curves}))
+        runs.append(
+            Run(None, migrated({**record["config"], "seed": seed}), summary, {"round": record["round"], **curves})
+        )
     return runs
 
 

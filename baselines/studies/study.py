@@ -7,8 +7,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from baselines.folders.encoding import plain
 from baselines.folders.files import read_json, write_json
 from baselines.folders.layout import check_fields
+from baselines.folders.private import CODE, shareable
 from baselines.sweeps.results import STUDY, Sweep
 from baselines.sweeps.running import sweep
 from netcomm_env import registry
@@ -74,10 +76,11 @@ def stored_study(folder: Path) -> tuple[Study, Options]:
     check_fields(record, folder / STUDY, study=str, options=dict)
     study, options = find_study(record["study"].rpartition(":")[2]), record["options"]
     refuse_unknown(options, study.options.names(), record["study"])
-    if any(options.get(name) for name in study.code_options):
+    is_withheld = any(isinstance(value, dict) and CODE in value for value in options.values())
+    if is_withheld or any(options.get(name) for name in study.code_options):
         raise ValueError(
-            f"the study in {folder} ran code of your own: draw its report again by repeating the netcomm reproduce "
-            "command, which trains nothing that has finished"
+            f"the study in {folder} used your own code or data: draw its report again by repeating the "
+            "netcomm reproduce command, which trains nothing that has finished"
         )
     return study, study.options(**options)
 
@@ -103,6 +106,7 @@ def reproduce(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
+    accept_changes: bool = False,
     **options: Any,
 ) -> Any:
     """Run a study as `sweep` does, and write its own figures and `report.html`.
@@ -121,8 +125,8 @@ def reproduce(
     refuse_unknown(options, found.options.names(), study)
     chosen = found.options(**options)
     where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress}
-    result = sweep(found.definition(chosen), out, report=found.report is None, **where)
-    write_json(Path(out) / STUDY, {"study": study, "options": chosen.as_dict()})
+    result = sweep(found.definition(chosen), out, report=found.report is None, accept_changes=accept_changes, **where)
+    write_json(Path(out) / STUDY, {"study": study, "options": shareable(plain(chosen.as_dict(), as_setting=True))})
     if result.rows and found.report:
         found.report(result, chosen).write(Path(out))
     return result

@@ -115,4 +115,4 @@ def test_a_small_study_writes_its_report_with_names_as_text(people, tmp_path, re
     assert "&lt;script&gt;=1+1" in page and ODD_NAME not in page
     assert ":Echo,3," in (sweep.folder / "predictions.csv").read_text()
     assert len((sweep.folder / "steps.csv").read_text().splitlines()) == 1 + 8
-    assert "ran code of your own" in refusal("report", sweep.folder)
+    assert "your own code or data" in refusal("report", sweep.folder)

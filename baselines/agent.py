@@ -6,7 +6,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
@@ -23,10 +23,11 @@ from netcomm_env.core.streams import Stream
 class Agent(Protocol):
     """One agent's learner. Two methods are enough; these optional members add to what a run can do.
 
-    - `explore`, a bool that the loop turns off for frozen play. Without it there are no `greedy_` metrics.
+    - `explore`, a bool that the loop turns off for frozen play. Without it, test scores include exploration.
     - `state()`, which returns a dict of NumPy arrays, and `restore(state)`. Without them a run cannot
       be loaded, and `resume` starts it again.
     - `start_episode()`, called before the agent's first turn of each episode, to clear a recurrent state.
+    - `start_round()`, called before its first turn of each round, to clear what it remembers within one.
     - `diagnostics()`, which returns a dict of numbers, such as its loss. Their means get curves.
     """
 
@@ -90,16 +91,16 @@ class Seat:
     """The agent's own randomness. Draw from nothing else, and a seed gives the same run. Checkpoints keep it."""
     settings: Mapping[str, Any]
     """The environment's options, such as `n_messages` and `n_actions`."""
-    peers: Mapping[str, Any] = field(default_factory=dict)
+    peers: Mapping[str, Any]
     """The whole population by name, filled in as it is made."""
-    config: Any = None
+    config: Any
     """The environment's checked configuration, which the adapters in `pattern_env.policies` take."""
-    learning_rate: float | None = None
+    learning_rate: float | None
     """This agent's own, if the run sets one. The factory gets it as its `learning_rate`."""
+    roles: tuple[str, ...]
+    """The role that this agent plays, or both."""
     frozen: bool = False
     """Whether the loop has stopped calling `learn`."""
-    roles: tuple[str, ...] = ()
-    """The role that this agent plays, or both."""
 
 
 def agent_generator(seed: int, number: int, generation: int = 0) -> np.random.Generator:

@@ -17,7 +17,7 @@ from pattern_env import forms, measures, questions, render, rules, text
 from pattern_env.config import MIN_FREE_DOTS, GameOptions
 from pattern_env.policies import Codebook, English
 from pattern_env.rules import DESCRIBER, DRAWER, ROLES
-from pattern_env.supply import Supply
+from pattern_env.supply import Supply, pattern_set
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -166,6 +166,7 @@ class Patterns(GameOptions):
     def check_run(self) -> None:
         if self.split != "train":
             raise ValueError("a run trains on the training set and is tested on the test set: leave split as it is")
+        pattern_set(self, "test")  # It is refused now, if at all, and not after the training.
 
     @override
     def metrics(self, rounds: Rounds) -> dict[str, float]:

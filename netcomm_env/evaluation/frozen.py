@@ -12,6 +12,7 @@ from typing_extensions import override
 
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
+from netcomm_env.core.compiling import compiled
 from netcomm_env.core.streams import Keys, Stream
 from netcomm_env.dealing import Deals
 from netcomm_env.evaluation.teams import Team
@@ -24,7 +25,9 @@ from netcomm_env.views.meetings import Meetings
 
 _LATEST = 120
 """Tests repeat the numbers of this many last rounds, so that rules which change with time stay as they are."""
-_MOMENTS, _MOMENTS_BYTES, _BATCH_BYTES = 32, 2**28, 2**25
+_MOMENTS, _MOMENTS_BYTES = 32, 2**28
+_FEWEST_SPARE, _MOST_SPARE, _SPARE_BYTES, _MOST_SPARE_BYTES = 96, 1024, 2**21, 2**25
+"""The copies of a population's memory that a test plays in. Too few make narrow batches, and more take time to fill."""
 
 
 class Played(NamedTuple):
@@ -131,19 +134,19 @@ class FrozenAgents(Mapping[str, Callable[[Array], Array]]):
         game, width = simulation.game, 1 if self.team.plays_in_order else simulation.widest_batch
         keys = Keys(self.seed, 1, (Stream.TEST,))
         deals, memory = Deals.of(game, keys), self._spare
-        if self._moments:  # Each row has a copy of the population's memory to itself.
-            width = self._fill_spare(min(width, len(index)))
-            keys = _SameKeys(keys, len(next(iter(memory.values()))) // len(self))
-            count = len(next(iter(self._moments.values())))
+        if self._moments:
+            n_copies = self._fill_spare()
+            keys, count = _SameKeys(keys, n_copies), len(next(iter(self._moments.values())))
             moments = streams.generator(self.seed, Stream.TEST).integers(count, size=(len(index), len(game.roles)))
 
         def script(start: int) -> Rounds:
             if start % episode == 0 and isinstance(simulation, Meetings):
                 simulation.in_episode = set()
-            rows = index[start : start + width].copy() if start < len(index) else index[-1:].copy()
+            rows = index[start : start + width] if start < len(index) else index[-1:].copy()
+            if self._moments:
+                rows = rows[: _seat_apart(rows, np.array(memory.offsets), np.zeros(len(self), np.int32), n_copies)]
             rounds = Rounds(rows, deals.of_rounds(rows[:, NUMBER]) if deals else {}, memory, keys, simulation.clock)
             if self._moments:
-                rows[:, COPY] = np.arange(len(rows))
                 places = moments[rounds.position], rounds.players + memory.offsets + self.copy * len(self)
                 seats = rounds.seats
                 for name, array in self._moments.items():
@@ -152,11 +155,12 @@ class FrozenAgents(Mapping[str, Callable[[Array], Array]]):
 
         return script
 
-    def _fill_spare(self, wanted: int) -> int:
-        """Make copies of the population's memory, and return how many of those `wanted` there are."""
+    def _fill_spare(self) -> int:
+        """Make copies of the population's memory, unless they are there, and return how many there are."""
         own = {name: array[-1, self.copy * len(self) :][: len(self)] for name, array in self._moments.items()}
-        count = max(1, min(wanted, _BATCH_BYTES // sum(array.nbytes for array in own.values())))
-        if any(len(self._spare.get(name, ())) < count * len(self) for name in own):
+        size = max(1, sum(array.nbytes for array in own.values()))
+        count = max(1, min(max(_SPARE_BYTES // size, _FEWEST_SPARE), _MOST_SPARE_BYTES // size, _MOST_SPARE))
+        if not self._spare:
             self._spare.update({name: np.tile(a, (count, *[1] * (a.ndim - 1))) for name, a in own.items()})
         return count
 
@@ -201,6 +205,21 @@ class _InForce(Topology):
         return self.graph
 
 
+@compiled
+def _seat_apart(index: Array, offsets: Array, used: Array, n_copies: int) -> int:
+    """Put each round in a copy in which its players have no other, and return how many rounds fit in `n_copies`."""
+    for row in range(len(index)):
+        free = 0
+        for side in range(len(offsets)):
+            free = max(free, used[index[row, side] + offsets[side]])
+        if free == n_copies:
+            return row
+        index[row, COPY] = free
+        for side in range(len(offsets)):
+            used[index[row, side] + offsets[side]] = free + 1
+    return len(index)
+
+
 class _SameKeys(Keys):
     """The keys of one game, for each of `count` copies."""
 
@@ -218,13 +237,13 @@ class _Collected:
     """Keeps what a `Played` needs of each batch."""
 
     def __init__(self, game: Game) -> None:
-        self._game, self._parts = game, list[list[Array]]()
+        self._game, self._dtype, self._parts = game, log_dtype(game), list[list[Array]]()
 
     def record(self, rounds: Rounds) -> None:
         game, active = self._game, np.ones((len(rounds), len(self._game.turns)), bool)
         for turn, mask in rounds.masks.items():
             active[:, turn] = mask
-        log, scores = game.record(rounds).astype(log_dtype(game), copy=False), np.asarray(game.score(rounds), float)
+        log, scores = game.record(rounds).astype(self._dtype, copy=False), np.asarray(game.score(rounds), float)
         self._parts.append([log, scores, rounds.rewards.T, active, *rounds.actions, *rounds.heard.values()])
 
     def on_seed(self) -> None:

@@ -28,8 +28,9 @@ def probe_agents(agents: FrozenAgents, game: Game, size: int, *, final: bool) ->
     nodes = probed_agents(graph, _ALL_PROBED if final and len(graph) <= _ALL_PROBED else _SAMPLED, rng)
     pairs = np.stack(np.meshgrid(nodes, nodes, indexing="ij"), axis=-1).reshape(-1, 2)
     each = _rounds_each(game, size // len(pairs), _FEWEST_EACH if final and len(nodes) == len(graph) else 2)
-    played = _with_scrambled(agents, noiseless, pairs, each, rng, is_wanted=final)
-    matrix, scrambled = (_by_pair(part, len(pairs)).reshape(len(nodes), -1) for part in played)
+    order = rng.permutation(len(pairs))  # Pairs in a row then seldom share an agent, which widens the batches.
+    played = _with_scrambled(agents, noiseless, pairs[order], each, rng, is_wanted=final)
+    matrix, scrambled = (_by_pair(part, len(pairs))[order.argsort()].reshape(len(nodes), -1) for part in played)
     distances, groups = distances_from(graph, nodes, nodes), communities(graph)
 
     if len(nodes) < len(graph):  # The matrix has too many neighbours to stand for the whole.

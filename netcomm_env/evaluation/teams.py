@@ -81,7 +81,7 @@ class Policies(Team):
     @override
     def play(self, simulation: Simulation, count: int, first_seat: int = 0) -> None:
         if not self.plays_in_order:
-            super().play(simulation, count)
+            super().play(simulation, count, first_seat)
             return
         assert isinstance(simulation, Meetings)
         if simulation.script:

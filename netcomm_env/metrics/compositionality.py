@@ -230,7 +230,7 @@ def _pairs(count: int, kind: Pairs, most: int | None) -> tuple[Array, Array]:
 
 def _paired(messages: ArrayLike, name: str, values: ArrayLike, vocab_size: int | None) -> tuple[Array, Array, int]:
     """Return the tokens (n, length), the values (n, features) and the end token."""
-    end = vocab_size_of(messages, vocab_size, strict=True, stacklevel=4)
+    end = vocab_size_of(messages, vocab_size)
     tokens, table = as_messages(messages, end), as_numbers(name, values)
     table = table[:, None] if table.ndim == 1 else table
     if table.ndim != 2 or len(table) != len(tokens) or not table.shape[1]:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from netcomm_env.core.arrays import Array, mean_of_known, shares
-from netcomm_env.metrics.information import consistency, js_divergence
+from netcomm_env.core.arrays import Array, mean_of_known
+from netcomm_env.core.compiling import compiled, jitable
+from netcomm_env.metrics.information import consistency, divergence
 from netcomm_env.metrics.structure import sampled_agents
 
 NO_DIALECT = -1
@@ -25,24 +26,36 @@ def assign_dialects(counts: Array) -> Array:
     On a directed graph, an agent may play only one role. It founds a dialect last, since it shows only half of
     one. If two agents have no role in common, the code that one speaks is compared with the other's listening.
     """
-    dictionaries = counts.reshape(len(counts), -1, counts.shape[-1])
-    strength = np.nan_to_num(mean_of_known(consistency(counts), axis=1))
-    usage, roles = shares(dictionaries.sum(axis=-1)), counts.sum(axis=(2, 3)) > 0
-    labels = np.full(len(counts), NO_DIALECT)
-    left = np.lexsort((-strength, ~roles.all(axis=1)))
-    left = left[strength[left] >= MIN_CONSISTENCY]
-    sizes: list[int] = []
-    while len(left):
-        founder, is_crossed = counts[left[0]], ~(roles[left] & roles[left[0]]).any(axis=1)
-        model = np.where(is_crossed[:, None, None, None], founder[::-1], founder).reshape(-1, *dictionaries.shape[1:])
-        shared = np.minimum(usage[left], shares(model.sum(axis=-1)))
-        by_message = np.nan_to_num(js_divergence(dictionaries[left], model))
-        near = (by_message * shared).sum(axis=-1) < MAX_DIVERGENCE * shared.sum(axis=-1)
-        labels[left[near]] = len(sizes)
-        sizes.append(int(near.sum()))
-        left = left[~near]
-    ranks = np.argsort(np.argsort(-np.array(sizes), kind="stable"))
+    strength, roles = np.nan_to_num(mean_of_known(consistency(counts), axis=1)), counts.sum(axis=(2, 3)) > 0
+    order, labels = np.lexsort((-strength, ~roles.all(axis=1))), np.full(len(counts), NO_DIALECT)
+    _found_dialects(counts.astype(float, order="C"), roles, order[strength[order] >= MIN_CONSISTENCY], labels)
+    ranks = np.argsort(np.argsort(-np.bincount(labels[labels >= 0]), kind="stable"))
     return np.asarray(np.append(ranks, NO_DIALECT)[labels])
+
+
+@compiled
+def _found_dialects(counts: Array, roles: Array, order: Array, labels: Array) -> None:
+    n_dialects = 0
+    for founder in order:
+        if labels[founder] != NO_DIALECT:
+            continue
+        for agent in order:
+            is_crossed = not ((roles[agent, 0] and roles[founder, 0]) or (roles[agent, -1] and roles[founder, -1]))
+            if labels[agent] == NO_DIALECT and _is_near(counts[agent], counts[founder], is_crossed):
+                labels[agent] = n_dialects
+        n_dialects += 1
+
+
+@jitable
+def _is_near(own: Array, model: Array, is_crossed: bool) -> bool:
+    totals, weight, bits = (own.sum(), model.sum()), 0.0, 0.0
+    for role in range(len(own)):
+        for message in range(own.shape[1]):
+            first, second = own[role, message], model[1 - role if is_crossed else role, message]
+            shared = min(first.sum() / totals[0], second.sum() / totals[1])
+            if shared > 0:
+                weight, bits = weight + shared, bits + shared * divergence(first, second)
+    return bits < MAX_DIVERGENCE * weight
 
 
 def assign_codes(counts: Array) -> Array:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from netcomm_env.core.arrays import Array
-from netcomm_env.core.compiling import compiled
+from netcomm_env.core.compiling import compiled, jitable
 
 
 def entropy(counts: Array) -> Array:
@@ -66,10 +66,18 @@ def _entropies(rows: Array, out: Array) -> None:
 @compiled
 def _divergences(first: Array, second: Array, out: Array) -> None:
     for index in range(len(first)):
-        totals, bits = (first[index].sum(), second[index].sum()), 0.0
-        for column in range(first.shape[1]):
-            p, q = first[index, column] / totals[0], second[index, column] / totals[1]
-            for side in (p, q):
-                if side > 0:
-                    bits += side * math.log2(2 * side / (p + q))
-        out[index] = max(bits / 2, 0.0) if min(totals) > 0 else math.nan
+        out[index] = divergence(first[index], second[index])
+
+
+@jitable
+def divergence(first: Array, second: Array) -> float:
+    """Return `js_divergence` for two rows of counts, in compiled code."""
+    totals, bits = (first.sum(), second.sum()), 0.0
+    if not (totals[0] > 0 and totals[1] > 0):
+        return math.nan
+    for column in range(len(first)):
+        p, q = first[column] / totals[0], second[column] / totals[1]
+        for side in (p, q):
+            if side > 0:
+                bits += side * math.log2(2 * side / (p + q))
+    return max(bits / 2, 0.0)

@@ -1,6 +1,6 @@
 """Messages as rows of tokens, in which the value `vocab_size` ends a message and pads it."""
 
-import warnings
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,32 +21,36 @@ def as_integers(name: str, values: ArrayLike, low: int, high: int) -> Array:
     return numbers.astype(np.int64)
 
 
-def vocab_size_of(messages: ArrayLike, given: int | None, *, strict: bool = False, stacklevel: int = 3) -> int:
-    """Return `given`, or else `USUAL_VOCAB_SIZE`, with a warning if that would end any of `messages` (n, length).
-
-    Nothing in the messages tells an end token from one more symbol. If other tokens follow it, it is most likely a
-    symbol, and `strict` then raises a ValueError.
-    """
+def vocab_size_of(messages: ArrayLike, given: int | None) -> int:
+    """Return `given`, or else `USUAL_VOCAB_SIZE`, unless a token has that value: it could be a symbol or an end."""
     if given is not None:
         return given
-    size, tokens = USUAL_VOCAB_SIZE, as_numbers("messages", messages)
-    if (tokens == size).any() and tokens.max() == size:  # `as_messages` refuses larger ones.
-        mend = f"pass vocab_size={size} if it ends a message, or vocab_size={size + 1} if it is a symbol"
-        if strict and (as_messages(tokens, size) != tokens).any():
-            raise ValueError(f"the messages go on after the token {size}: {mend}")
-        warnings.warn(f"the token {size} is taken as a message's end: {mend}", stacklevel=stacklevel)
+    size, tokens = USUAL_VOCAB_SIZE, as_numbers("messages", _padded(messages, 0))
+    if tokens.max(initial=0) == size:  # `as_messages` refuses larger ones.
+        raise ValueError(
+            f"the messages hold the token {size}: pass vocab_size={size} if it ends a message, "
+            f"or vocab_size={size + 1} if it is a symbol"
+        )
     return size
 
 
 def as_messages(messages: ArrayLike, vocab_size: int) -> Array:
     """Return `messages` as integers (n, length), with padding in place of all that follows an end token."""
     vocab_size = checked("vocab_size", vocab_size, int, low=1)
-    tokens = as_integers(f"with vocab_size={vocab_size}, tokens", messages, 0, vocab_size)
+    tokens = as_integers(f"with vocab_size={vocab_size}, tokens", _padded(messages, vocab_size), 0, vocab_size)
     if not tokens.size:
         return np.full((len(tokens), 1), vocab_size)
     if tokens.ndim != 2:
         raise ValueError(f"messages must have shape (n, length), not {tokens.shape}")
     return np.where(np.logical_or.accumulate(tokens == vocab_size, axis=1), vocab_size, tokens)
+
+
+def _padded(messages: Any, end: int) -> Any:
+    """Fill up lists of tokens to one length, since other tools store a message without its end token."""
+    if not (isinstance(messages, list | tuple) and all(np.ndim(message) == 1 for message in messages)):
+        return messages
+    width = max(map(len, messages), default=0)
+    return [[*message, *[end] * (width - len(message))] for message in messages]
 
 
 def lengths(messages: Array, vocab_size: int) -> Array:

@@ -20,7 +20,6 @@ HUGE_AGENTS, HUGE_EDGES, HUGE_SOURCES = 100_000, 2_000_000, 30
 """A graph with more agents or edges is not split into communities, and its paths come from a smaller sample."""
 UNKNOWN = -1
 """The community of each agent where none were sought."""
-_MOST_SHUFFLED = 2 * HUGE_EDGES
 
 
 def graph_statistics(graph: nx.Graph, labels: Array | None = None) -> dict[str, float]:
@@ -102,29 +101,6 @@ def _mean_steps(out: Arcs, sources: Array) -> float:
 def sampled_agents(n_agents: int, most: int) -> Array:
     """Return all agents, or if there are more than `most` a fixed random sample, in order."""
     return np.arange(n_agents) if n_agents <= most else np.sort(np.random.default_rng(0).permutation(n_agents)[:most])
-
-
-def directed_edges(graph: nx.Graph) -> Array:
-    """Return each speaker and listener that can meet, in order: shape (pairs, 2). An edge counts both ways round.
-
-    Of more than 4,000,000 pairs, it returns a fixed random sample of that many.
-    """
-    out, n_agents = None if is_implicit(graph) else arcs(graph), len(graph)
-    count = n_agents * (n_agents - 1) if out is None else len(out.ends)
-    if count <= _MOST_SHUFFLED:
-        places = np.arange(count)
-    else:  # One from each of as many equal stretches.
-        bounds = np.linspace(0, count, _MOST_SHUFFLED + 1).astype(np.int64)
-        places = np.random.default_rng(0).integers(bounds[:-1], bounds[1:])
-    if out is not None:
-        return np.stack([out.starts.searchsorted(places, side="right") - 1, out.ends[places]], axis=1)
-    speakers, others = np.divmod(places, n_agents - 1)
-    return np.stack([speakers, others + (others >= speakers)], axis=1)
-
-
-def sampled_pairs(pairs: Array, most: int) -> Array:
-    """Return all of `pairs` (n, 2), or if there are more than `most` a fixed random sample, in order."""
-    return np.asarray(pairs[sampled_agents(len(pairs), most)])
 
 
 def distances_from(graph: nx.Graph, sources: Array, targets: Array | None = None) -> Array:

@@ -1,19 +1,27 @@
 """Playing an AEC game with each reward paired to the choices that earned it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from pettingzoo import AECEnv
 
 from netcomm_env.core.arrays import Array
-from netcomm_env.rounds import Rounds
 from netcomm_env.views.base import is_wrapped, simulation_of
 from netcomm_env.views.meetings import Meetings
 
 
-class _Choice(NamedTuple):
+@dataclass(slots=True)
+class Transition:
+    """One agent's choice, with all that the round paid it from then on.
+
+    Attributes:
+        partner_action: The partner's last action in the round.
+        round_ended: Whether this was the agent's last choice in the round.
+        episode_ended: Whether the episode ended with that round too.
+    """
+
     agent: str
     role: str
     partner: str
@@ -21,47 +29,39 @@ class _Choice(NamedTuple):
     action: Any
     partner_action: Any
     reward: float
-
-
-class Transition(_Choice):
-    """One agent's choice, with all that the round paid it from then on. It unpacks to its first seven fields.
-
-    Attributes:
-        partner_action: The partner's last action in the round.
-        next_observation: What the agent saw at its next turn in this round or, after its last, just after the round.
-            Under wrappers that last one is fetched only if it is read before play goes on.
-        round_ended: Whether this was the agent's last choice in the round.
-        episode_ended: Whether the episode ended with that round too.
-    """
-
     round_ended: bool = True
     episode_ended: bool = False
+    _next: Any = field(default=None, repr=False)
 
-    _look: Callable[[], Any] | None = None
-
-    @cached_property
+    @property
     def next_observation(self) -> Any:
-        """What the agent saw next."""
-        return self._look and self._look()
+        """What the agent saw at its next turn in this round or, after its last, just after the round.
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_look": _too_late if self._look else None}
-
-    def _replace(self, **changes: Any) -> Self:
-        others = {
-            name: changes.pop(name) for name in ("next_observation", "round_ended", "episode_ended") if name in changes
-        }
-        changed = super()._replace(**changes)
-        vars(changed).update(vars(self), **others)
-        return changed
+        Under wrappers that last one must be read before play goes on.
+        """
+        if isinstance(self._next, _Unseen):
+            self._next = self._next.fetch()
+        return self._next
 
 
-def _too_late() -> None:
-    raise ValueError("under wrappers, read a round's last next_observation before the next round is played")
+class _Unseen:
+    """An observation that is fetched only if it is read, since a wrapper may draw, or learn, at each `observe`."""
 
+    def __init__(self, env: Any = None, agent: str = "") -> None:
+        self._env, self._agent = env, agent
+        self._moment = None if env is None else self._now()
 
-def _look_if_in_time(env: Any, simulation: Meetings, rounds: Rounds, turn: int, agent: str) -> Any:
-    return env.observe(agent) if simulation.rounds is rounds and simulation.turn == turn else _too_late()
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Unseen, ()  # A copy of a replay memory must not copy the environment.
+
+    def fetch(self) -> Any:
+        if self._env is None or self._moment != self._now():
+            raise ValueError("under wrappers, read a round's last next_observation before the next round is played")
+        return self._env.observe(self._agent)
+
+    def _now(self) -> tuple[object, int]:
+        simulation = self._env.unwrapped.simulation
+        return simulation.rounds, simulation.turn
 
 
 def policy_of(policies: Any, agent: str) -> Callable[[Any], Any]:
@@ -148,19 +148,12 @@ def play_round(
     transitions, earned, following = [], [0.0, 0.0], dict[int, Any]()
     for (side, observation, action), paid in zip(reversed(turns), reversed(payments), strict=True):
         earned = [earned[0] + paid[0], earned[1] + paid[1]]
-        step = Transition(
-            pair[side], game.roles[side], pair[1 - side], observation, action, last_actions[1 - side], earned[side]
-        )
-        step.round_ended = side not in following
-        step.episode_ended = step.round_ended and simulation.over
-        if not step.round_ended:
-            step.next_observation = following[side]
-        elif wrapped:  # A wrapper may draw, or learn, at each call of `observe`, so none is made for nothing.
-            step._look = partial(_look_if_in_time, env, simulation, simulation.rounds, simulation.turn, pair[side])
-        else:
-            step.next_observation = env.observe(pair[side])
+        agent, is_last = pair[side], side not in following
+        if is_last:
+            following[side] = _Unseen(env, agent) if wrapped else env.observe(agent)
+        choice = agent, game.roles[side], pair[1 - side], observation, action, last_actions[1 - side], earned[side]
+        transitions.append(Transition(*choice, is_last, is_last and simulation.over, following[side]))
         following[side] = observation
-        transitions.append(step)
     if wrapped:  # A log is to hold what the agents got.
         rounds.rewards = np.array([earned]).T
     return transitions[::-1]

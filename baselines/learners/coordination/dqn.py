@@ -10,6 +10,7 @@ The target is the round's reward. Nothing is bootstrapped, so there is no target
 
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +19,7 @@ from torch import Tensor, nn
 from typing_extensions import override
 
 from baselines.agent import Seat, generator_state, grouped, prefixed, restore_generator
-from baselines.learners.coordination.options import DQNOptions, rules_of
+from baselines.learners.coordination.options import DQNOptions
 from baselines.learners.coordination.weights import glorot_weights
 from baselines.torch_tools import module_state, optimizer_state, restore_module, restore_optimizer
 from netcomm_env import Transition
@@ -33,7 +34,7 @@ class DQN:
         self.seat, self.options, self.rng = seat, options, seat.rng
         self.n_messages: int = seat.settings["n_messages"]
         self.n_actions: int = seat.settings["n_actions"]
-        self.rules = rules_of(seat)
+        self.rules = seat.config.game.rules
         sizes = options.layer_sizes(self.n_messages, self.n_actions, self.rules.n_partners)
         inputs, first, second, outputs = sizes
         with torch.random.fork_rng(devices=[]):  # The seat's generator gives the weights, not PyTorch's.
@@ -67,7 +68,7 @@ class DQN:
         if self._waits_for:  # That listener was not the peer of its name, as when two runs' agents are mixed.
             self._update_if_full([self])
         if self.options.fresh_noise and transition.role == "speaker":
-            transition = transition._replace(observation=transition.observation.copy())
+            transition = replace(transition, observation=transition.observation.copy())
             transition.observation[1 : 1 + self.n_messages] = self.rng.random(self.n_messages)
         self.remember(transition, supervised=self.rng.random() < self.options.supervision)
         partner = self.seat.peers.get(transition.partner)

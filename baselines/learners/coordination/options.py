@@ -6,12 +6,11 @@ from typing import Any, ClassVar, Literal, Self
 
 from typing_extensions import override
 
-from baselines.agent import Seat
 from baselines.learners.options import ExplorationOptions, TabularOptions, TorchOptions, network_size
 from baselines.learners.stacked.options import StackedOptions
 from netcomm_env import Config, option
 from netcomm_env.games.coordination import Coordination
-from netcomm_env.games.coordination.rules import ROUND, Rules
+from netcomm_env.games.coordination.rules import ROUND
 
 
 @dataclass(frozen=True)
@@ -128,11 +127,3 @@ class BatchedDQNOptions(ExplorationOptions, StackedOptions):
 def joint_layers(config: Config[Coordination], hidden_sizes: Sequence[int]) -> list[int]:
     """Return the sizes of the input, the hidden layers, and an output for each (message, action)."""
     return [config.game.observation_size, *hidden_sizes, config.game.n_messages * config.game.n_actions]
-
-
-def rules_of(seat: Seat) -> Rules:
-    """Return the rules of a seat's game. A seat that was made by hand has only settings, and plays the plain game."""
-    if isinstance(game := getattr(seat.config, "game", None), Coordination):
-        return game.rules
-    names = "n_messages", "n_actions", "coordination_reward"
-    return Coordination(**{name: seat.settings[name] for name in names if name in seat.settings}).rules

@@ -11,7 +11,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from typing_extensions import override
 
 from baselines.agent import PlayOnly, Seat
-from baselines.learners.coordination.options import SB3PPOOptions, rules_of
+from baselines.learners.coordination.options import SB3PPOOptions
 from baselines.learners.sb3 import logged_by
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
@@ -94,7 +94,7 @@ class PPOPlayer(PlayOnly):
 
     def __init__(self, seat: Seat, options: SB3PPOOptions) -> None:
         assert seat.observation_space.shape is not None
-        parallel_space = unit_box(2 * seat.observation_space.shape[0] - rules_of(seat).n_partners)
+        parallel_space = unit_box(2 * seat.observation_space.shape[0] - seat.config.game.rules.n_partners)
         with isolated():
             self.policy = ActorCriticPolicy(
                 parallel_space, seat.action_space, lambda _: 0.0, list(options.hidden_sizes)

@@ -3,7 +3,6 @@
 from typing_extensions import override
 
 from baselines.agent import Seat
-from baselines.learners.coordination.options import rules_of
 from baselines.learners.scripted import Scripted
 from baselines.learners.tabular import TabularQ
 from netcomm_env.core.arrays import Array
@@ -17,7 +16,7 @@ class SignalTable(TabularQ):
     @override
     def shape(self, seat: Seat) -> tuple[int, ...]:
         self.n_messages, self.n_actions = seat.settings["n_messages"], seat.settings["n_actions"]
-        self.n_partners = rules_of(seat).n_partners
+        self.n_partners = seat.config.game.rules.n_partners
         return 2 * max(1, self.n_partners), self.n_messages, self.n_messages * self.n_actions
 
     @override

@@ -41,7 +41,7 @@ def messages_picture(game: ReferentialOptions, rounds: Mapping[str, Array], grap
         axes.spines[:].set_visible(False)
     shown = int((cells >= 0).sum())
     sample = f" for {shown} of {len(game.table):,} objects" if shown < len(game.table) else ""
-    figure.suptitle(f"Messages{sample}{'; frames mark held-out objects' if game.held_out else ''}", fontsize=10)
+    figure.suptitle(f"Messages{sample}" + "\nFrames mark held-out objects" * bool(game.held_out), fontsize=10)
     return figure
 
 

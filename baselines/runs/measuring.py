@@ -14,7 +14,7 @@ from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
 from netcomm_env import FrozenAgents
 from netcomm_env.checking import checked_metrics
-from netcomm_env.core.arrays import Array, means
+from netcomm_env.core.arrays import Array
 from netcomm_env.core.meanings import Meaning
 from netcomm_env.evaluation.base import Evaluation, Findings
 from netcomm_env.metrics.structure import graph_notes
@@ -43,6 +43,14 @@ def key_numbers(plan: Plan, metrics: Mapping[str, float], called_back: Iterable[
     return {
         name: {"meaning": each.text, "chance": each.chance, "ceiling": each.ceiling} for name, each in found.items()
     }
+
+
+def _over_populations(each: list[dict[str, float]]) -> dict[str, float]:
+    """Return each metric's mean. It is NaN if one population's is, since a mean of the others would be biased."""
+    if len(each) == 1:
+        return each[0]
+    names = dict.fromkeys(name for metrics in each for name in metrics)
+    return {name: float(np.mean([metrics[name] for metrics in each if name in metrics])) for name in names}
 
 
 class Progress:
@@ -103,7 +111,7 @@ class Measurer:
         trainer, rounds = self.trainer, self.trainer.plan.rounds
         trainer.check_finite()
         is_tested = trainer.position * self._n_tests // rounds > before * self._n_tests // rounds
-        metrics = means(self._measure(is_tested, final=False))
+        metrics = _over_populations(self._measure(is_tested, final=False))
         metrics |= {f"learner/{name}": value for name, value in trainer.diagnostics().items()}
         return metrics | self._call_back(metrics, final=False)
 
@@ -113,7 +121,7 @@ class Measurer:
         trainer.check_finite()
         tested = zip(self._measure(True, final=True), trainer.histories(), strict=True)
         each = [metrics | evaluation.graph_statistics(history) for metrics, history in tested]
-        metrics = each[0] if len(each) == 1 else means(each)
+        metrics = _over_populations(each)
         own = self._call_back(metrics, final=True)
         if trainer.plan.run.callback:  # What it gave only along the way counts with its last value.
             earlier = {name: [v for v in values if not math.isnan(v)] for name, values in curves.items()}

@@ -98,7 +98,8 @@ class Evaluation:
         if self.reports_training:
             # Enough to fill the window, unless that would be long beside the run itself.
             wanted = self.options.window * (max(1, self.config.n_agents // 2) if self.game.window_per_agent else 1)
-            logs = agents.play_on(rounds or min(wanted, max(len(histories[0].log) // 10, 2000), _MOST_PLAYED_ON))
+            length = rounds or min(wanted, max(len(histories[0].log) // 10, 2000), _MOST_PLAYED_ON)
+            logs = agents.play_on(length, is_brief=rounds is not None)
         size = PROBED_ROUNDS if rounds is None else max(rounds // 3, 32)
         each = []
         for copy, history in enumerate(histories):

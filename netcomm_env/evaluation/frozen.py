@@ -25,7 +25,7 @@ from netcomm_env.views.meetings import Meetings
 
 _LATEST = 120
 """Tests repeat the numbers of this many last rounds, so that rules which change with time stay as they are."""
-_MOMENTS, _MOMENTS_BYTES = 32, 2**28
+_MOMENTS, _BRIEF_MOMENTS, _MOMENTS_BYTES = 32, 12, 2**28
 _FEWEST_SPARE, _MOST_SPARE, _SPARE_BYTES, _MOST_SPARE_BYTES = 96, 1024, 2**21, 2**25
 """The copies of a population's memory that a test plays in. Too few make narrow batches, and more take time to fill."""
 
@@ -41,6 +41,8 @@ class Played(NamedTuple):
     """Which turns were played, bool (n, turns)."""
     actions: list[Array]
     heard: dict[int, Array]
+    moments: Array
+    """From which moment of frozen play each player has its memory, shape (n, roles)."""
 
 
 class FrozenAgents(Mapping[str, Callable[[Array], Array]]):
@@ -92,14 +94,17 @@ class FrozenAgents(Mapping[str, Callable[[Array], Array]]):
         twin.copy, twin._spare = number, copy.copy(self._spare)
         return twin
 
-    def play_on(self, count: int) -> Array:
+    def play_on(self, count: int, *, is_brief: bool = False) -> Array:
         """Return the log of `count` more rounds of every population, shape (count, populations)."""
         simulation, logs = self._simulation, []
         size = sum(array.nbytes for array in simulation.memory.values())
-        n_moments = max(1, min(_MOMENTS, count // 100, _MOMENTS_BYTES // size)) if size else 1
-        self._moments = {name: np.empty((n_moments, *a.shape), a.dtype) for name, a in simulation.memory.items()}
-        for moment in range(n_moments):
-            logs.append(self.team.play_on(simulation, (count + moment) // n_moments))
+        most = max(1, min(_BRIEF_MOMENTS if is_brief else _MOMENTS, count, _MOMENTS_BYTES // size)) if size else 1
+        # The moments are unevenly spaced, so that they do not keep step with a memory that goes round in a cycle.
+        bounds = np.arange(most + 1) * count // most
+        ends = [*streams.generator(self.seed, Stream.TEST, 4).integers(bounds[:-2], bounds[1:-1]) + 1, count]
+        self._moments = {name: np.empty((most, *a.shape), a.dtype) for name, a in simulation.memory.items()}
+        for moment, length in enumerate(np.diff(ends, prepend=0).tolist()):
+            logs.append(self.team.play_on(simulation, length))
             for name, array in simulation.memory.items():
                 self._moments[name][moment] = array
         return np.concatenate(logs)
@@ -123,31 +128,41 @@ class FrozenAgents(Mapping[str, Callable[[Array], Array]]):
         index[:, :NUMBER], index[:, NUMBER] = pairs.repeat(each, axis=0), np.arange(len(index)) // repeats
         simulation, collected = copy.copy(self._simulation), _Collected(game)
         simulation.game, simulation.n_games, simulation.round, simulation.recorders = game, 1, 0, [collected]
-        simulation.script = self._script(simulation, index, 1 if repeats > 1 else each)
+        moments = self._drawn_moments(len(pairs), each // repeats, len(game.roles)).repeat(repeats, axis=0)
+        simulation.script = self._script(simulation, index, moments, 1 if repeats > 1 else each)
         if heard:
             simulation.tap = partial(_replaced, simulation, heard)
         self.team.play(simulation, len(index), self.copy * len(self))
-        return collected.joined()
+        return collected.joined(moments)
 
-    def _script(self, simulation: Simulation, index: Array, episode: int) -> Callable[[int], Rounds]:
+    def _drawn_moments(self, n_pairs: int, each: int, n_roles: int) -> Array:
+        """Return a moment for each round and role. A pair's player goes through them all before one comes again."""
+        if not self._moments:  # With no memory, no two rounds have any in common.
+            return np.arange(n_pairs * each)[:, None].repeat(n_roles, axis=1)
+        rng, count = streams.generator(self.seed, Stream.TEST), len(next(iter(self._moments.values())))
+        passes, places = np.divmod(np.arange(each), count)
+        starts = rng.integers(count, size=(n_pairs, passes[-1] + 1, n_roles))
+        return rng.permutation(count)[(starts[:, passes] + places[:, None]) % count].reshape(-1, n_roles)
+
+    def _script(self, simulation: Simulation, index: Array, moments: Array, episode: int) -> Callable[[int], Rounds]:
         """Return the function that gives the rounds of `index` from some row on. An episode has so many rows."""
         game, width = simulation.game, 1 if self.team.plays_in_order else simulation.widest_batch
         keys = Keys(self.seed, 1, (Stream.TEST,))
         deals, memory = Deals.of(game, keys), self._spare
         if self._moments:
             n_copies = self._fill_spare()
-            keys, count = _SameKeys(keys, n_copies), len(next(iter(self._moments.values())))
-            moments = streams.generator(self.seed, Stream.TEST).integers(count, size=(len(index), len(game.roles)))
+            keys = _SameKeys(keys, n_copies)
 
         def script(start: int) -> Rounds:
             if start % episode == 0 and isinstance(simulation, Meetings):
                 simulation.in_episode = set()
-            rows = index[start : start + width] if start < len(index) else index[-1:].copy()
+            start = min(start, len(index) - 1)  # After the last round another begins, and is never played.
+            rows = index[start : start + width].copy()
             if self._moments:
                 rows = rows[: _seat_apart(rows, np.array(memory.offsets), np.zeros(len(self), np.int32), n_copies)]
             rounds = Rounds(rows, deals.of_rounds(rows[:, NUMBER]) if deals else {}, memory, keys, simulation.clock)
             if self._moments:
-                places = moments[rounds.position], rounds.players + memory.offsets + self.copy * len(self)
+                places = moments[start : start + len(rows)], rounds.players + memory.offsets + self.copy * len(self)
                 seats = rounds.seats
                 for name, array in self._moments.items():
                     memory[name][seats] = array[places]
@@ -249,11 +264,11 @@ class _Collected:
     def on_seed(self) -> None:
         pass
 
-    def joined(self) -> Played:
+    def joined(self, moments: Array) -> Played:
         log, scores, rewards, active, *moves = map(np.concatenate, zip(*self._parts, strict=True))
         n_turns = len(self._game.turns)
         heard = dict(zip(sorted(self._game.messages), moves[n_turns:], strict=True))
-        return Played(log, scores, rewards, active, moves[:n_turns], heard)
+        return Played(log, scores, rewards, active, moves[:n_turns], heard, moments)
 
 
 def _replaced(simulation: Simulation, others: Mapping[int, Array], turn: int, heard: Array) -> Array:

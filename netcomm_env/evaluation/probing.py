@@ -18,7 +18,7 @@ PROBED_ROUNDS = 6400
 """About how many rounds stand behind each number of a final test. A mean of zeros and ones is then within 0.01."""
 _ALL_PROBED, _SAMPLED, _FEWEST_EACH, _FEWEST_SCRAMBLED = 40, 20, 25, 16
 """The matrix of cross-play has all of up to 40 nodes, and otherwise 20."""
-_LISTENERS, _QUESTIONS, _SITUATIONS, _MESSAGES, _TRIES = 16, 128, 32, 64, 32
+_LISTENERS, _SITUATIONS, _MESSAGES, _TRIES = 16, 32, 64, 32
 
 
 def probe_agents(agents: FrozenAgents, game: Game, size: int, *, final: bool) -> CrossPlay:
@@ -54,8 +54,8 @@ def probe_agents(agents: FrozenAgents, game: Game, size: int, *, final: bool) ->
     if game.messages and final:
         if agents.config.has_graph:
             means["cross_play_gain"] = float(mean_of_known((scores - mixed)[kinds["cross_play"]]))
-        for place in sampled_agents(len(nodes), _LISTENERS).tolist():
-            influence[place] = _influence(agents, game, int(nodes[place]))
+        for place in (places := sampled_agents(len(nodes), _LISTENERS).tolist()):
+            influence[place] = _influence(agents, game, int(nodes[place]), size // max(len(places), 4))
         means["causal_influence"] = float(mean_of_known(influence))
     return CrossPlay(nodes, matrix, distances, groups[nodes], scrambled, influence, means)
 
@@ -75,16 +75,25 @@ def _with_scrambled(
     plain = agents.play(game, pairs, each)
     if not (game.messages and is_wanted):
         return plain, None
-    heard = {turn: sent[_other_rounds(plain.active[:, turn], each, rng)] for turn, sent in plain.heard.items()}
+    heard = {
+        turn: sent[_other_rounds(plain.active[:, turn], plain.moments[:, game.sides[turn]], each, rng)]
+        for turn, sent in plain.heard.items()
+    }
     return plain, agents.play(game, pairs, each, heard=heard)
 
 
-def _other_rounds(active: Array, each: int, rng: np.random.Generator) -> Array:
-    """Return for each round another one of its pair in which the turn was played, if there is one."""
+def _other_rounds(active: Array, moments: Array, each: int, rng: np.random.Generator) -> Array:
+    """Return for each round another one of its pair in which the turn was played, if there is one.
+
+    The sender's memory is from another moment there, since it would repeat its message more often than by chance.
+    """
     active = active.reshape(-1, each)
     order = np.argsort(rng.random(active.shape) + ~active, axis=1)
     following = (np.argsort(order, axis=1) + 1) % np.maximum(active.sum(axis=1, keepdims=True), 1)
-    return np.asarray(np.take_along_axis(order, following, axis=1) + each * np.arange(len(active))[:, None]).ravel()
+    others = step = (np.take_along_axis(order, following, axis=1) + each * np.arange(len(active))[:, None]).ravel()
+    for _ in range(3):
+        others = np.where((moments[others] == moments) & (step[others] != np.arange(len(step))), step[others], others)
+    return np.asarray(others)
 
 
 def _gains(game: Game, plain: Played, scrambled: Played | None) -> dict[str, float]:
@@ -96,7 +105,7 @@ def _gains(game: Game, plain: Played, scrambled: Played | None) -> dict[str, flo
     return gains
 
 
-def _influence(agents: FrozenAgents, game: Game, node: int) -> float:
+def _influence(agents: FrozenAgents, game: Game, node: int, size: int) -> float:
     """Return the bits by which the first message that is answered moves a node's answer; NaN unless it is discrete."""
     said = next((t for t in sorted(game.messages) if game.sides[t + 1 : t + 2] == (1 - game.sides[t],)), None)
     if said is None or game.action_batches[side := game.sides[said + 1]].is_continuous:
@@ -106,7 +115,7 @@ def _influence(agents: FrozenAgents, game: Game, node: int) -> float:
     if not (partners := [partner for partner, _ in zip(partners, range(_LISTENERS), strict=False)]):
         return math.nan
     pairs = np.array([(partner, node) if side else (node, partner) for partner in partners])
-    usual = agents.play(game, pairs, _QUESTIONS // len(pairs))
+    usual = agents.play(game, pairs, max(1, size // len(pairs)))
     if not len(heard := usual.heard[said][usual.active[:, said + 1]]):
         return math.nan
     firsts, counts = np.unique(_labels(heard), return_index=True, return_counts=True)[1:]
@@ -122,7 +131,7 @@ def _influence(agents: FrozenAgents, game: Game, node: int) -> float:
         answers = _labels(game.effect_of(said + 1, played.actions[said + 1])).reshape(n_situations, tries, -1)
         return np.asarray(answers[played.active[:, said + 1].reshape(n_situations, -1).all(axis=1)].swapaxes(0, 1))
 
-    n_situations = int(np.clip(_QUESTIONS // len(common), 1, _SITUATIONS))
+    n_situations = int(np.clip(size // 3 // len(common), 1, _SITUATIONS))
     found = responses(n_situations, 2)
     if (found[0] != found[1]).any():  # A policy that samples has to be asked many times, in fewer situations.
         found = responses(max(1, n_situations // 4), _TRIES)

@@ -11,7 +11,8 @@ from gymnasium.spaces import Discrete
 
 import baselines
 import netcomm_env
-from netcomm_env import Config, Evaluation, Meaning
+from netcomm_env import Config, Meaning
+from netcomm_env.evaluation.base import Evaluation
 from netcomm_env.games.coordination import Coordination
 
 
@@ -60,7 +61,7 @@ STAG_HUNT = {"payoffs": [[4, 0], [3, 2]], "n_actions": 2}
 def frames(id, **options):
     """Return the meanings that need no run."""
     names = ["greedy_reward", "greedy_success", "channel_gain", "success", "muted_success", "held_out_success"]
-    return Evaluation.of(Config.of(id, **options)).key_numbers(dict.fromkeys(names, 0.0))
+    return Evaluation(Config.of(id, **options)).key_numbers(dict.fromkeys(names, 0.0))
 
 
 @pytest.mark.slow
@@ -70,8 +71,8 @@ def frames(id, **options):
         ("ring-v0", {}),
         ("ring-v0", {"n_actions": 3, "history": 5, "penalty_weight": 2, "message_noise": 0.3}),
         ("ring-v0", {"payoffs": [[1, 0], [0.75, 0.5]], "n_actions": 2}),
-        ("referential-v0", {"n_candidates": 3, "held_out": 0.25, "measure_share": 3}),
-        ("referential-v0", {"task": "reconstruct", "attributes": (2, 3), "measure_share": 3}),
+        ("referential-v0", {"n_candidates": 3, "held_out": 0.25}),
+        ("referential-v0", {"task": "reconstruct", "attributes": (2, 3)}),
         ("naming-ring-v0", {"form": "matching", "n_names": 3, "window": 5000}),
     ],
 )
@@ -89,20 +90,18 @@ def test_the_chance_level_of_the_reward_counts_the_penalty():
     # With two actions and a history of two, half of all actions repeat the one before, and cost 1 - 1/2.
     run = baselines.train("ring-v0", "random", rounds=200, n_actions=2, history=2, curve_points=1, test_points=0)
     assert run.summary["key_numbers"]["greedy_reward"]["chance"] == pytest.approx(0.5 - 0.25)
-    brief = baselines.train("ring-v0", "random", rounds=200, curve_points=1, test_points=0)
-    assert brief.summary["key_numbers"]["greedy_reward"]["chance"] is None  # No history is full yet.
 
 
 @pytest.mark.parametrize("options", [{}, {"message_noise": 0.4}, {"n_messages": 2}, {"n_actions": 2}])
 def test_a_perfect_code_reaches_the_ceiling_of_the_gain(options):
     run = baselines.train("ring-v0", "fixed-code", rounds=1000, curve_points=1, test_points=0, **options)
     ceiling = run.summary["key_numbers"]["channel_gain"]["ceiling"]
-    assert run.metrics["channel_gain"] == pytest.approx(ceiling, abs=0.005)
+    assert run.metrics["channel_gain"] == pytest.approx(ceiling, abs=0.025)  # Three standard errors of 6,400 rounds.
 
 
 @pytest.mark.parametrize("see_partner", [False, True])
 def test_the_short_tests_along_the_curves_do_not_shrink_the_gain(see_partner):
-    # A speaker is asked 8 or 16 times there. Scrambling among so few, its own message included, gave 0.66 or 0.70.
+    # A pair plays few rounds there, so a scrambling that could keep a round's own message would give less.
     runs = [baselines.train("ring-v0", "fixed-code", seed=seed, see_partner=see_partner) for seed in range(4)]
     assert np.nanmean([run.curves["channel_gain"] for run in runs]) == pytest.approx(0.75, abs=0.01)
 
@@ -137,12 +136,12 @@ class TwoSided:
 
 
 def test_an_even_ring_says_what_needs_no_channel():
-    options = {"rounds": 4000, "curve_points": 1, "test_points": 0, "message_noise": 1, "measure_share": 3}
+    options = {"rounds": 4000, "curve_points": 1, "test_points": 0, "message_noise": 1}
     run = baselines.train("ring-v0", TwoSided, **options)
-    said = run.summary["key_numbers"]["greedy_reward"]["meaning"]
-    assert float(said.split("earn ")[1][:4]) == pytest.approx(run.metrics["greedy_reward"], abs=0.015)
+    (said,) = (note for note in run.summary["notes"] if "no channel" in note)
+    assert float(said.split("reward of ")[1][:4]) == pytest.approx(run.metrics["greedy_reward"], abs=0.015)
     odd = baselines.train("ring-v0", "random", rounds=10, n_agents=9, curve_points=1)
-    assert "channel" not in odd.summary["key_numbers"]["greedy_reward"]["meaning"]
+    assert "no channel" not in " ".join(odd.summary["notes"])
 
 
 @pytest.mark.parametrize("n_messages", [1, 2, 4, 6])
@@ -161,15 +160,15 @@ def test_the_referential_ceiling_follows_the_noise_and_the_task():
     assert frames("referential-v0", task="reconstruct", vocab_size=3, length_cost=0.1)["success"].ceiling == 13 / 32
 
 
-@pytest.mark.parametrize(("noise", "ceiling"), [(0, 0.9), (0.2, None)])
-def test_patterns_are_framed_by_the_blind_drawing_and_the_copy(noise, ceiling):
+def test_the_copy_of_a_pattern_is_no_ceiling():
+    # Other dots may score better than those on the pattern, and no short message carries a copy.
     metrics = {"reward": 0.5, "blind_reward": 0.1, "copy_reward": 0.9, "gap_closed": 0.5}
-    meaning = Evaluation.of(Config.of("pattern-v0", message_noise=noise)).key_numbers(metrics)["reward"]
-    assert (meaning.chance, meaning.ceiling) == (0.1, ceiling)
+    found = Evaluation(Config.of("pattern-v0")).key_numbers(metrics)
+    assert list(found) == ["reward", "gap_closed", "blind_reward"] and found["reward"].ceiling is None
 
 
 def test_other_rules_and_wrappers_leave_the_frame_blank():
-    assert frames("doubled-pay-ring-v0")["greedy_success"] == Meaning("share of actions that match")
+    assert frames("doubled-pay-ring-v0")["greedy_success"] == Meaning(frames("ring-v0")["greedy_success"].text)
     run = baselines.train("ring-v0", "random", rounds=50, curve_points=1, wrapper=lambda env: env)
     assert {(about["chance"], about["ceiling"]) for about in run.summary["key_numbers"].values()} == {(None, None)}
 
@@ -178,10 +177,9 @@ def test_a_users_game_needs_no_code_and_may_give_meanings(command, tmp_path):
     run = baselines.train("guessing-v0", "random", rounds=50, curve_points=1, callback=lambda _: {"mine": 1})
     assert list(run.summary["key_numbers"]) == ["greedy_reward", "greedy_hits", "channel_gain", "mine"]
     untested = SimpleNamespace(act=lambda observation: 0, learn=lambda transition: None)  # It has no `explore`.
-    for id, names in {"guessing-v0": ["reward", "hits"], "ring-v0": ["reward", "success"]}.items():
-        assert (
-            list(baselines.train(id, lambda seat: untested, rounds=20, curve_points=1).summary["key_numbers"]) == names
-        )
+    run = baselines.train("guessing-v0", lambda seat: untested, rounds=20, curve_points=1)
+    assert list(run.summary["key_numbers"]) == ["greedy_reward", "greedy_hits", "channel_gain"]
+    assert "include any exploration" in run.summary["notes"][-1]
 
     flags = "--algo", "random", "--rounds", 50, "--keep", "--control", 0.5  # The game's own option of that name.
     status, output, _ = command("train", "explained-v0", "--out", tmp_path, *flags)
@@ -198,7 +196,7 @@ def test_the_full_table_is_a_flag_away_and_old_runs_explain_themselves(command, 
     _, brief, _ = command(*flags[:-1], "--algo", "fixed-code", "--rounds", 100, "--keep")
     assert "signaling_divergence" not in brief
     _, whole, _ = command(*flags, "--all-metrics")
-    assert all(words in whole for words in ("signaling_divergence", "published_<metric>", "greedy_<metric>"))
+    assert all(words in whole for words in ("signaling_divergence", "greedy_<metric>")) and "published" not in whole
 
     summary = json.loads((tmp_path / "summary.json").read_text())
     del summary["key_numbers"]

@@ -136,7 +136,7 @@ def test_training_metrics_and_probes_all_see_the_wrapper():
     paid = baselines.train("ring-v0", "fixed-code", rounds=300, window=50, wrapper=tenfold).metrics
     for name in ("reward", "greedy_reward"):
         assert paid[name] == pytest.approx(10 * plain.metrics[name])
-    seen = baselines.train("ring-v0", Inverting, rounds=300, n_agents=3, wrapper=inverted, measure_share=5).metrics
+    seen = baselines.train("ring-v0", Inverting, rounds=300, n_agents=3, wrapper=inverted).metrics
     assert (seen["success"], seen["greedy_success"], seen["cross_play"]) == pytest.approx((1, 1, 1))
     assert seen["causal_influence"] > 1.9
 
@@ -146,7 +146,7 @@ def test_training_metrics_and_probes_all_see_the_wrapper():
 )
 def test_a_wrapper_reaches_the_tests_of_every_game(id, options):
     plain, paid = (
-        baselines.train(id, "random", rounds=40, wrapper=wrapper, measure_share=30, test_points=0, **options).metrics
+        baselines.train(id, "random", rounds=40, wrapper=wrapper, test_points=0, **options).metrics
         for wrapper in (lambda env: supersuit.reward_lambda_v0(env, float), tenfold)
     )
     for name in {"reward", "greedy_reward", "muted_reward", "cross_play"} & set(plain):
@@ -200,7 +200,7 @@ def test_what_a_learner_cannot_honour_is_refused_before_the_run(id, algo, option
 
 def test_a_general_learner_takes_a_wrappers_spaces():
     stacked = partial(supersuit.frame_stack_v1, stack_size=2)
-    run = baselines.train("ring-v0", "general-dqn", rounds=80, n_agents=2, window=9, wrapper=stacked, measure_share=2)
+    run = baselines.train("ring-v0", "general-dqn", rounds=80, n_agents=2, window=9, wrapper=stacked)
     assert run.curves["learner/loss"][-1] > 0 and 0 <= run.metrics["cross_play"] <= 1
 
 
@@ -285,7 +285,7 @@ def test_learners_own_values_and_tests_have_curves(tmp_path):
     run = baselines.train("ring-v0", out=tmp_path, keep=())
     found = scalars(tmp_path)
     assert found["learner/epsilon"][120_000] == pytest.approx(0.1, abs=1e-3) and len(found["learner/loss"]) == 40
-    for name in ("greedy_reward", "cross_play", "causal_influence", "channel_gain"):
+    for name in ("greedy_reward", "cross_play", "channel_gain"):
         assert list(found[f"metrics/{name}"]) == list(range(12_000, 120_001, 12_000))
         assert found[f"metrics/{name}"][120_000] == pytest.approx(run.metrics[name], abs=0.08)
     assert found["metrics/channel_gain"][12_000] < found["metrics/channel_gain"][120_000] - 0.2
@@ -330,27 +330,13 @@ def test_an_agent_is_told_of_each_episode_before_it_acts(id, options, starts):
     assert (curves["learner/episodes"][-1], curves["learner/steps"][-1]) == (starts, 12 / starts)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("id", "options"),
-    [
-        ("ring-v0", {"rounds": 10_000}),
-        ("signalling-ring-v0", {"rounds": 10_000, "message_noise": 0.1}),
-        ("pattern-v0", {"rounds": 1500, "n_patterns": 64, "n_dots": 3}),
-        pytest.param("pattern-ring-v0", {"rounds": 4000, "n_patterns": 64, "n_dots": 3}, marks=pytest.mark.slow),
-    ],
-)
-def test_measuring_takes_at_most_a_tenth_of_the_calls(id, options):
-    CALLS.clear()
-    baselines.train(id, Counting, **options)
-    assert CALLS["training"] / 30 < CALLS["measuring"] <= CALLS["training"] / 10
-
-
-def test_a_short_text_run_is_measured_briefly():
-    CALLS.clear()
-    run = baselines.train("pattern-v0", Counting, channel="text", rounds=40, n_patterns=64, n_dots=3)
-    assert CALLS["training"] == 80 and CALLS["measuring"] <= 40
-    assert "first 8 of 1,024 test patterns" in run.summary["notes"][0]
+def test_a_short_run_gets_as_full_a_final_test_as_a_long_one():
+    calls = []
+    for rounds in (10, 1000):
+        CALLS.clear()
+        baselines.train("signalling-v0", Counting, rounds=rounds, test_points=0)
+        calls.append(CALLS["measuring"])
+    assert calls[0] == calls[1] > 2 * 6400
 
 
 class Impure(Counting):

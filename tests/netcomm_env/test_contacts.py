@@ -7,6 +7,9 @@ import pytest
 
 import baselines
 import netcomm_env
+from netcomm_env import FrozenAgents
+from netcomm_env.evaluation.base import Evaluation
+from netcomm_env.evaluation.teams import Policies
 from netcomm_env.policies import FixedCode, RandomPolicy
 from netcomm_env.recording import Recorder
 
@@ -107,7 +110,7 @@ def test_there_is_no_simultaneous_form_and_no_replay_in_a_schedule(contacts):
     with pytest.raises(ValueError, match="no simultaneous form"):
         netcomm_env.make_parallel("graph-v0", contacts=contacts, simultaneous=True)
     with pytest.raises(ValueError, match="no simultaneous form"):
-        baselines.train("graph-v0", "sb3-ppo", contacts=contacts, simultaneous=True)
+        baselines.train("graph-v0", "sb3-ppo", contacts=contacts, simultaneous=True, rounds=5)
     with pytest.raises(ValueError, match="only be given for a whole run"):
         netcomm_env.make("ring-v0", schedule=[{"round": 3, "graph": {"id": "graph-v0", "contacts": contacts}}])
 
@@ -139,8 +142,7 @@ def test_agents_that_frozen_play_leaves_out_are_probed_with_the_history_that_the
     env = netcomm_env.make("graph-v0", contacts=rows, graph_columns=["source", "target"])
     recorder = Recorder(env.simulation)
     played(env, 300)
-    agents = netcomm_env.FrozenAgents(env.simulation, veteran)
-    history = netcomm_env.History.of(env.simulation, recorder.log[:, 0])
-    found = netcomm_env.Evaluation.of(env.config).test(agents, history, final=True)
+    agents, evaluation = FrozenAgents(env.simulation, Policies(env.config, veteran)), Evaluation(env.config)
+    (found,) = evaluation.test(agents, [evaluation.history(env.simulation, recorder.log[:, 0], final=True)])
     assert 0 not in found.log["speaker"]
     assert found.cross_play.cross_play == pytest.approx(1)

@@ -8,8 +8,8 @@ import pytest
 
 import baselines
 import netcomm_env
-from netcomm_env.metrics.cross_play import CrossPlay, probed_agents
-from netcomm_env.metrics.structure import graph_notes, graph_statistics
+from netcomm_env.metrics.cross_play import kinds_of_pair, probed_agents, sampled_edges
+from netcomm_env.metrics.structure import distances_from, graph_notes, graph_statistics
 from netcomm_env.society.pairing import Pairer
 from netcomm_env.society.topology import TOPOLOGIES
 
@@ -125,10 +125,11 @@ def test_measures_follow_the_arcs():
     expected = {"n_components": 1, "mean_degree": 1.25, "degree_variance": 11 / 16, "path_length": 7 / 6}
     assert found == pytest.approx(expected | {"clustering": 5 / 6, "modularity": 0})
     assert "only listen: 1 of 4" in graph_notes(graph)[0]
-    scores = nx.to_numpy_array(graph, weight=None)
-    metrics = CrossPlay.on(graph, np.zeros(4, int), np.arange(4), scores).metrics()
-    assert (metrics["cross_play_neighbours"], metrics["cross_play_strangers"]) == (1, 0)
-    assert 0 in probed_agents(nx.DiGraph([(0, leaf) for leaf in range(1, 50)]), 4, two_steps=True)
+    kinds = kinds_of_pair(distances_from(graph, np.arange(4)).ravel(), np.zeros((16, 2)), within_nodes=False)
+    is_arc = nx.to_numpy_array(graph, weight=None).ravel()
+    assert (is_arc[kinds["cross_play_neighbours"]].mean(), is_arc[kinds["cross_play_strangers"]].mean()) == (1, 0)
+    assert sampled_edges(graph, 99, rng := np.random.default_rng(0)).tolist() == sorted(map(list, graph.edges))
+    assert 0 in probed_agents(nx.DiGraph([(0, leaf) for leaf in range(1, 50)]), 4, rng)
 
 
 @pytest.mark.slow

@@ -109,11 +109,15 @@ def test_bad_rounds_are_refused(ring, column, value, cause):
         evaluate(ring.assign(**{column: value}))
 
 
-def test_only_a_seeded_reset_clears_the_record():
+def test_a_wrapper_keeps_its_rounds_across_seeded_resets():
     env = recorded(FixedCode())
     env.reset()
     assert len(env.log["speaker"]) == 3000
-    assert env.metrics(window=50) == evaluate(env.log, window=50)
+    assert env.metrics(window=50) == evaluate(env.log, window=50) | {"n_dialects": 1, "largest_dialect_share": 1}
+    list(play(env, FixedCode(), seed=1))
+    assert len(env.log["speaker"]) == 6000
+    env = RecordMetrics(make("ring-v0", max_cycles=5), clear_on_seed=True)
+    list(play(env, FixedCode(), seed=0))
     env.reset(seed=1)
     assert len(env.log["speaker"]) == 0
 

@@ -57,11 +57,10 @@ def test_the_speaker_form_by_hand():
     # 1 learns name 0, then name 2. Then 0 and 1 settle on name 0, which 2 lacks.
     assert steps(env, [0, 0, 2, 2, 0, 1, 0, 0]) == [0, 1, 0, 3, 0, 1, 0, 1]
     assert env.log["speaker_reward"].tolist() == env.log["listener_reward"].tolist() == [-50, -50, 100, -50]
-    assert math.isnan(env.metrics()["consensus_round"])
+    assert math.isnan(env.summary()["consensus_round"])
     steps(env, [0, 1, 0, 1, 0, 1])
-    assert env.metrics() == pytest.approx(
-        {"reward": 250 / 7, "success": 4 / 7, "top_name_share": 6 / 7, "n_names": 2, "consensus_round": 6}
-    )
+    assert env.metrics() == pytest.approx({"reward": 250 / 7, "success": 4 / 7, "top_name_share": 6 / 7, "n_names": 2})
+    assert env.summary()["consensus_round"] == 6
 
 
 def test_the_matching_form_by_hand():
@@ -69,9 +68,8 @@ def test_the_matching_form_by_hand():
     seen = steps(env, [4, 7, 4, 4, 4, 4])
     # The second player sees nothing of this round, and each sees its own name first.
     assert seen == [[0] * 4, [0] * 4, [8, 5, 0, 0], [0] * 4, [5, 8, 0, 0], [5, 5, 8, 5]]
-    assert env.metrics() == pytest.approx(
-        {"reward": 2 / 3, "success": 2 / 3, "top_name_share": 5 / 6, "n_names": 2, "consensus_round": 2}
-    )
+    assert env.metrics() == pytest.approx({"reward": 2 / 3, "success": 2 / 3, "top_name_share": 5 / 6, "n_names": 2})
+    assert env.summary()["consensus_round"] == 2
 
 
 def test_the_number_of_names_follows_the_form():
@@ -92,7 +90,7 @@ def test_each_game_of_a_vector_has_its_own_consensus():
     env.reset(seed=0)
     for actions in ([3, 3], [3, 4], [3, 4], [3, 4]):
         env.step(np.array(actions))
-    assert env.metrics()["consensus_round"].tolist() == [1, 2]
+    assert [env.summary(game=game)["consensus_round"] for game in range(2)] == [1, 2]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import itertools
 import os
 import pickle
 import random
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +24,6 @@ from stable_baselines3.common import env_checker
 
 import netcomm_env
 from netcomm_env import check_game, contract, make, make_gym, make_parallel, make_sb3, make_vec, play, registry
-from netcomm_env.metrics.cross_play import CrossPlay
 from netcomm_env.simulation import Simulation
 from netcomm_env.wrappers import RecordMetrics
 
@@ -98,8 +98,8 @@ def test_each_of_three_turns_is_credited_with_the_rest_of_its_round():
     assert (question.round_ended, answer.round_ended, guess.round_ended) == (False, True, True)
     assert question.next_observation is guess.observation and answer.partner_action == guess.action
     assert [step.episode_ended for step in steps] == [False] * 148 + [True] * 2
-    assert len(tuple(guess)) == 7 and question._replace(reward=0).next_observation is guess.observation
-    assert env.metrics() == {"reward": 1.5, "success": 1}
+    assert replace(question, reward=0).next_observation is guess.observation
+    assert env.metrics() == {"reward": 1.5, "asker_reward": 1, "oracle_reward": 2, "success": 1}
 
 
 def test_noise_redraws_that_share_of_tokens_and_each_turn_has_its_own():
@@ -284,11 +284,11 @@ def test_probes_show_the_rules_the_true_players():
 
 
 def test_a_sample_with_many_neighbours_does_not_inflate_cross_play():
-    graph = nx.cycle_graph(1000)
-    for nodes, expected in [([0, 1, 500, 501], 2 / 999), ([0, 1], np.nan)]:
-        found = CrossPlay.on(graph, np.zeros(1000, int), np.array(nodes), nx.to_numpy_array(graph, nodes))
-        assert found.metrics()["cross_play"] == pytest.approx(expected, nan_ok=True)
-        assert found.metrics()["cross_play_neighbours"] == 1
+    registered("near", rewards=lambda _, rounds: [np.isin(np.ptp(rounds.players, axis=1), (1, 999))] * 2)
+    found = netcomm_env.probe(make("near-ring-v0", n_agents=1000), coded(n_agents=1000)).metrics()
+    assert found["cross_play"] == pytest.approx(2 / 999, abs=0.004)  # Three standard errors of 1,600 pairs.
+    assert found["cross_play_strangers"] == found["cross_play_two_steps"] == 0
+    assert found["cross_play_neighbours"] == 1
 
 
 def test_a_subclass_changes_a_default_without_an_annotation():

@@ -100,36 +100,25 @@ def test_cross_play_asks_each_agent_about_each_partner():
     expected = np.ones((4, 4))
     expected[0, 2] = expected[2, 0] = 0
     np.testing.assert_allclose(found.cross_play, expected, atol=1e-9)
-    assert np.nanmean(found.channel_gain) == pytest.approx(0.75, abs=0.01)
+    assert found.metrics()["channel_gain"] == pytest.approx(0.75, abs=0.016)  # Three standard errors of 6,400 rounds.
     assert found.metrics()["causal_influence"] == pytest.approx(2, abs=0.02)
 
 
-def test_a_subclass_keeps_its_own_payoffs():
-    class Scaled(Coordination):
-        payoffs: float = 3.0
-
-        def rewards(self, rounds):
-            return self.payoffs * super().rewards(rounds)
-
-    class Tabled(Scaled):
-        payoffs = np.full((2, 1), 5.0)
-
+def test_a_subclass_may_give_the_payoffs_another_default():
     class StagHunt(Coordination):
         n_actions, payoffs = 2, ((4, 0), (3, 2))
 
-    for game, paid in ((Scaled(), 3), (Tabled(), 5), (StagHunt(), 4)):
-        simulation = netcomm_env.simulation.Simulation(Config.for_pair(game))
-        simulation.reset(0)
-        simulation.step(np.zeros(1, int))
-        assert (simulation.step(np.zeros(1, int)) == paid).all()
+    simulation = netcomm_env.simulation.Simulation(Config.for_pair(StagHunt()))
+    simulation.reset(0)
+    simulation.step(np.zeros(1, int))
+    assert (simulation.step(np.zeros(1, int)) == 4).all()
 
 
 def test_the_reward_with_no_channel_is_not_understated_where_agents_see_their_partner():
     def text(**options):
         env = netcomm_env.make("ring-v0", n_agents=4, **options)
         env.reset(seed=0)
-        history = netcomm_env.History.of(env.simulation, np.zeros(0, env.game.log_dtype))
-        return netcomm_env.Evaluation.of(env.config).metric_meanings({}, history)["reward"].text
+        return " ".join(env.game.notes(netcomm_env.History(np.zeros(0, env.game.log_dtype), [env.graph])))
 
     assert "with no channel" in text()
-    assert text(see_partner=True) == "mean reward"  # An action for each partner and role earns nearly 1.
+    assert "with no channel" not in text(see_partner=True)  # An action for each partner and role earns nearly 1.

@@ -11,6 +11,7 @@ from netcomm_env.games.coordination.rules import ROUND
 from netcomm_env.metrics.cross_play import CrossPlay
 from netcomm_env.metrics.dialects import assign_codes, assign_dialects
 from netcomm_env.metrics.pictures import GraphPicture
+from netcomm_env.metrics.structure import distances_from
 from netcomm_env.metrics.understanding import understanding_picture
 
 ROLES = ("speaker", "listener")
@@ -49,7 +50,8 @@ def test_a_code_that_nobody_heeds_is_not_drawn_and_its_ties_are_thin():
 
 def test_an_arrow_runs_from_the_speaker_to_the_listener_who_understands():
     graph, scores = nx.DiGraph([(0, 1), (1, 2)]), np.array([[0, 1, 0], [0, 0, 0.5], [0.2, 0, 0]])
-    found = CrossPlay.on(graph, np.zeros(3, int), np.arange(3), scores)
+    nodes, unknown = np.arange(3), np.full((3, 3), np.nan)
+    found = CrossPlay(nodes, scores, distances_from(graph, nodes), np.zeros(3, int), unknown, unknown[0], {})
     on_graph, by_distance, _ = understanding_picture(graph, found, "success", ROLES).axes
     darkest, places = min(on_graph.patches, key=lambda arrow: sum(arrow.get_edgecolor())), GraphPicture(graph).positions
     np.testing.assert_allclose(darkest._posA_posB, [places[0], places[1]])

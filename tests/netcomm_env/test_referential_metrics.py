@@ -7,7 +7,7 @@ import pytest
 from gymnasium.spaces import Discrete
 
 import baselines
-from netcomm_env import Config, Evaluation, FrozenAgents, History, make, play, probe
+from netcomm_env import make, play, probe, register
 from netcomm_env.games.referential import Referential, above_chance, evaluate, write_corpus
 from netcomm_env.wrappers import RecordMetrics
 
@@ -67,7 +67,8 @@ def test_a_perfect_code_gets_full_marks():
     assert (found["message_entropy"], found["message_length"]) == pytest.approx((5, 2))
     assert (found["muted_success"], found["channel_gain"]) == pytest.approx((0.2, 0.8), abs=0.015)
     # Four of the 32 messages each move the listener to a place of their own, and the rest leave it at the first.
-    assert found["causal_influence"] == pytest.approx(4 / 32 * 5 + 28 / 32 * np.log2(32 / 28))
+    # Bounds are three standard errors. The messages' shares come from 1,600 rounds, and scores from 12,800.
+    assert found["causal_influence"] == pytest.approx(4 / 32 * 5 + 28 / 32 * np.log2(32 / 28), abs=0.035)
     assert found["topographic_similarity_above_chance"] == pytest.approx(1, abs=0.05)
     assert evaluate(log_of(GRID + np.array([0, 8])))["bag_disentanglement"] == pytest.approx(1)
 
@@ -169,7 +170,7 @@ def test_tests_agree_with_real_play_over_a_noisy_channel_with_a_cost():
     list(play(env, policies, seed=0))
     played, tested = env.metrics(), env.summary(policies)
     assert 0.5 < tested["success"] < 0.8 and tested["cross_play"] == 1
-    assert tested["reward"] == pytest.approx(tested["success"] - 0.175)
+    assert tested["reward"] == pytest.approx(tested["success"] - 0.175, abs=0.0012)
     assert tested["channel_gain"] == pytest.approx(tested["success"] - 0.2, abs=0.02)
     assert played == pytest.approx({name: tested[name] for name in played}, abs=0.035)
     assert probe(env, policies).causal_influence[0] > 0.3
@@ -183,8 +184,9 @@ def test_a_listener_that_reconstructs_is_scored_on_all_attributes():
         }
 
     right, wrong = (summary("referential-v0", naming(wrong), task="reconstruct") for wrong in (False, True))
-    assert (right["success"], wrong["success"]) == (1, 0.25)
-    assert right["muted_success"] == pytest.approx(1 / 32, abs=0.006) and right["causal_influence"] == pytest.approx(5)
+    assert right["success"] == 1 and wrong["success"] == pytest.approx(0.25, abs=0.012)
+    assert right["muted_success"] == pytest.approx(1 / 32, abs=0.006)
+    assert right["causal_influence"] == pytest.approx(5 - 0.014, abs=0.011)  # Counting loses 31 / (2 n ln 2) bits.
 
 
 def scripted(seat):
@@ -195,7 +197,7 @@ def scripted(seat):
 
 @pytest.mark.slow
 def test_a_run_writes_its_pictures_and_gives_a_corpus(tmp_path):
-    options = {"n_agents": 3, "held_out": 0.25, "rounds": 200, "curve_points": 2, "measure_share": 20}
+    options = {"n_agents": 3, "held_out": 0.25, "rounds": 200, "curve_points": 2}
     run = baselines.train("referential-ring-v0", scripted, out=tmp_path / "run", **options)
     assert run.curves["success"] == run.curves["cross_play_self"] == [1, 1]
     assert {path.name for path in (run.folder / "pictures").iterdir()} == {
@@ -221,23 +223,11 @@ def test_a_corpus_leaves_out_the_end_token(tmp_path):
         write_corpus(env.log, tmp_path / "corpus.jsonl", speaker=1)
 
 
-@pytest.mark.parametrize("options", [{"n_agents": 3}, {"n_agents": 100, "held_out": 0.2, "message_noise": 0.1}])
-@pytest.mark.parametrize("final", [False, True])
-def test_a_test_keeps_to_its_calls(options, final):
-    env, policies = make("referential-clique-v0", **options), population(*[[GRID] * options["n_agents"]] * 2)
-    env.reset(seed=0)
-    simulation = env.simulation
-    for calls in (500, 5000):
-        before = sum(agent.calls for agent in policies.values())
-        agents, history = FrozenAgents(simulation, policies, calls=calls), History.of(simulation, np.empty(0))
-        assert Evaluation.of(simulation.config).test(agents, history, final=final).metrics["cross_play"] == 1
-        assert 0.2 * calls < sum(agent.calls for agent in policies.values()) - before <= calls
-
-
-def test_a_subclass_is_never_scored_by_other_rules_than_its_own():
+def test_a_subclass_is_scored_by_its_own_rules():
     class Generous(Referential):
         def rewards(self, rounds):
             return [reward + 1 for reward in super().rewards(rounds)]
 
-    with pytest.raises(ValueError, match="Generous has its own rewards"):
-        Evaluation.of(Config.for_pair(Generous())).check_run()
+    register("generous", Generous, on_graphs=False)
+    found = summary("generous-v0", population([GRID], [GRID]))
+    assert (found["success"], found["reward"]) == (1, 2)

@@ -8,6 +8,7 @@ import pytest
 
 import netcomm_env
 from netcomm_env import Config
+from netcomm_env.evaluation.teams import Policies
 from netcomm_env.policies import ConstantPolicy, FixedCode, RandomPolicy
 from netcomm_env.simulation import Simulation
 from netcomm_env.society.rewiring import Outcomes
@@ -143,7 +144,7 @@ def test_a_snapshot_goes_on_exactly(id, stop):
 def test_forks_and_probes_never_rewire():
     env = netcomm_env.make("ring-v0", n_agents=4, rewire=(rule := Turning()), rewire_every=10)
     play(env, 15)
-    log = netcomm_env.FrozenAgents(env.simulation, FixedCode()).play_on(50)
+    log = netcomm_env.FrozenAgents(env.simulation, Policies(env.config, FixedCode())).play_on(50)
     netcomm_env.probe(env, FixedCode())
     assert len(rule.calls) == 1
     assert ((log["speaker"] == 1) | (log["listener"] == 1)).all()

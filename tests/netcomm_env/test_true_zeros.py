@@ -69,9 +69,10 @@ def test_a_true_code_stays_above_chance():
 
 def test_a_perfect_code_gains_all_but_chance_and_nothing_when_muted():
     talking, muted = (probe(make("ring-v0", message_noise=noise), FixedCode()).metrics() for noise in (0, 1))
-    assert talking["channel_gain"] == pytest.approx(0.75, abs=0.005)
-    assert muted["cross_play_gain"] == pytest.approx(talking["channel_gain"], rel=1e-12)
-    assert muted["channel_gain"] == 0
+    # Three standard errors of 6,400 rounds, whose variance is 3/16, or twice that where both scores are chance.
+    assert talking["channel_gain"] == pytest.approx(0.75, abs=0.016)
+    assert muted["cross_play_gain"] == talking["cross_play_gain"] == pytest.approx(0.75, abs=0.017)
+    assert muted["channel_gain"] == pytest.approx(0, abs=0.023)
 
 
 @pytest.mark.slow

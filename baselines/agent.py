@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
+from gymnasium.spaces import flatdim
 
 from netcomm_env import Transition
 from netcomm_env.core import streams
@@ -99,6 +100,12 @@ class Seat:
     """This agent's own, if the run sets one. The factory gets it as its `learning_rate`."""
     roles: tuple[str, ...]
     """The role that this agent plays, or both."""
+
+    @property
+    def n_features(self) -> int:
+        """The length of an observation as one flat vector, with discrete values one-hot."""
+        return flatdim(self.observation_space)
+
     frozen: bool = False
     """Whether the loop has stopped calling `learn`."""
 

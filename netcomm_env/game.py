@@ -207,6 +207,14 @@ class Game(Declared):
         """Return the policy that plays `role` on the Gymnasium view, unless the user gives one. None is random."""
         return None
 
+    def answers(self, turn: int, rounds: Rounds) -> Array | None:
+        """Return the right action of each round at `turn`, for algorithms that learn from it; or None."""
+        return None
+
+    def observation_parts(self, role: str) -> Space | None:
+        """Return the `Dict` space of which the role's flat `Box` is the flattening, for algorithms; or None."""
+        return None
+
     def in_words(self, role: str, observation: Any) -> Question:
         """Return one observation as a `Question`, so that a language model can play `role`."""
         raise ValueError(f"{type(self).__name__} does not say how its observations read as text: give it in_words")

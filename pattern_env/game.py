@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from gymnasium.spaces import Dict
 from scipy.special import ndtri
 from typing_extensions import override
 
@@ -78,6 +79,11 @@ class Patterns(GameOptions):
     @override
     def action_space(self, role: str) -> Space:
         return forms.action_space(self, ROLES.index(role))
+
+    @override
+    def observation_parts(self, role: str) -> Space | None:
+        is_message = role == ROLES[DRAWER] and not (self._is_text or forms.dot_features(self))
+        return Dict({"heard": self.action_space(ROLES[DESCRIBER])}) if is_message else None
 
     @override
     def start(self, rounds: Rounds) -> None:

@@ -101,6 +101,8 @@ class Policies(Team):
         game, name, count = self._config.game, self._config.roster.names[agent], len(observations)
         seen, chosen = game.observation_batches[game.sides[turn]], game.action_batches[game.sides[turn]]
         policy = agent_of(self._policies, name)
+        if hasattr(policy, "at_turn"):
+            policy.at_turn(turn)
         if self._env is None and hasattr(policy, "act_batch"):
             return chosen.checked(policy.act_batch(np.asarray(observations, seen.dtype)), count)
         rows, act = [seen.member(observations, row) for row in range(count)], policy_of(policy, name)

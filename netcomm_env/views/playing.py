@@ -95,6 +95,8 @@ def take_seat(simulation: Meetings, policies: Any, agent: str) -> Callable[[Any]
     if hasattr(policy, "start_round") and simulation.in_round.get(simulation.side) is not simulation.rounds:
         simulation.in_round[simulation.side] = simulation.rounds
         policy.start_round()
+    if hasattr(policy, "at_turn"):  # The player of an algorithm needs its role and turn.
+        policy.at_turn(simulation.turn)
     return policy_of(policy, agent)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 from typing_extensions import override
 
 from netcomm_env.core import tokens
@@ -55,6 +55,17 @@ class Referential(ReferentialOptions):
         if role == "speaker":
             return MultiDiscrete([tokens.n_symbols(self)] * self.message_length)
         return Discrete(self.n_candidates) if self.task == "choose" else MultiDiscrete([*self.table.n_values])
+
+    @override
+    def observation_parts(self, role: str) -> Space | None:
+        if role == "speaker":
+            return None
+        candidates = Box(-np.inf, np.inf, (self.n_shown, self.table.features.shape[1]), np.float32)
+        return Dict([("heard", self.action_space("speaker")), ("candidates", candidates)])
+
+    @override
+    def answers(self, turn: int, rounds: Rounds) -> Array | None:
+        return rounds["answer"] if turn == LISTENER else None
 
     @override
     def deal(self, rng: np.random.Generator, count: int) -> dict[str, Array]:

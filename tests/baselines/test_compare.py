@@ -75,7 +75,7 @@ def test_functions_of_one_name_are_not_pooled():
 def test_a_newer_option_at_its_default_is_no_difference():
     old = runs(LOW[:2])
     for run in old:
-        run.config["settings"] = {k: v for k, v in run.config["settings"].items() if k not in ("self_play", "memory")}
+        run.config["settings"] = {k: v for k, v in run.config["settings"].items() if k not in ("rewire", "memory")}
     assert baselines.compare(old, runs(LOW[2:], first_seed=2, curve_points=7)).table.seeds.tolist() == [5]
     assert baselines.compare(old, runs(LOW[2:], first_seed=2, memory=3)).table.seeds.tolist() == [2, 3]
 
@@ -120,7 +120,7 @@ def test_one_seed_with_two_results_needs_names():
 def test_every_stored_folder_can_be_compared():
     found = baselines.compare({path.name: path for path in STORED.glob("format-*")}, metrics="reward")
     stored = {path.parent: json.loads(path.read_text())["metrics"]["reward"] for path in STORED.rglob("summary.json")}
-    assert all(stored[Path(row.run)] == row.reward for row in found.runs.itertuples())
+    assert all(stored[STORED / row.run] == row.reward for row in found.runs.itertuples())
     assert set(found.runs.reward) == set(stored.values())
 
 

@@ -66,7 +66,7 @@ def test_the_example_sweep_defines_the_stored_runs(env):
 
 
 def test_a_users_learner_is_set_against_the_reference():
-    found = baselines.compare(own_runs(measure_share=0.5, rounds=5000), reference="dqn", metrics="reward")
+    found = baselines.compare(own_runs(test_points=3, rounds=5000), reference="dqn", metrics="reward")
     assert found.table.group.tolist()[1:] == ["dqn (reference)", "dqn (reference), muted"]
     [row] = found.differences.itertuples()
     assert (row.against, row.seeds, row.paired) == ("dqn (reference)", 5, True)

@@ -117,7 +117,7 @@ def _check_start(game: Game, simulation: Simulation) -> None:
 def _observations(game: Game, turn: int, rounds: Rounds) -> Iterator[tuple[str, Array]]:
     side, other = game.sides[turn], 1 - game.sides[turn]
     role = game.roles[other]
-    if not _same(copy.copy(game.observe(turn, rounds)), game.observe(turn, rounds)):
+    if not _same(copy.deepcopy(game.observe(turn, rounds)), game.observe(turn, rounds)):
         raise ValueError(
             f"{type(game).__name__}.observe gave two results for one turn, so it has randomness from outside rng, "
             "or keeps state: draw with rounds.draws, and keep state in rounds.memory"
@@ -131,7 +131,33 @@ def _observations(game: Game, turn: int, rounds: Rounds) -> Iterator[tuple[str, 
             game.observe_idle(role, rounds.memory, rounds.seats[:, other]),
         ),
     ]:
-        yield part, _inside(f"{type(game).__name__}.{part}", batches, seen, len(rounds))
+        title = f"{type(game).__name__}.{part}"
+        if not batches.parts:
+            yield part, _inside(title, batches, seen, len(rounds))
+        elif not isinstance(seen, Mapping) or seen.keys() != batches.parts.keys():
+            found = f"the keys {list(seen)}" if isinstance(seen, Mapping) else type(seen).__name__
+            raise ValueError(f"{title} must return a dict of arrays with the keys {list(batches.parts)}, not {found}")
+        for key, own in batches.parts.items():
+            yield part, _inside(title, own, seen[key], len(rounds))
+    if "heard" in game.observation_batches[side].parts:
+        _check_heard(game, turn, rounds)
+
+
+def _check_heard(game: Game, turn: int, rounds: Rounds) -> None:
+    """Refuse anything but the partner's latest message under "heard", since algorithms send gradients through it."""
+    side, title = game.sides[turn], type(game).__name__
+    own, sent = game.observation_batches[side].parts["heard"], game.action_batches[1 - side].space
+    said = [each for each in sorted(game.messages) if game.sides[each] != side]
+    if said and own.space != sent:
+        raise ValueError(f"'heard' in {title}'s observations must have the space of the partner's message, {sent}")
+    shown, latest = game.observe(turn, rounds)["heard"], max((each for each in said if each < turn), default=None)
+    is_right = shown == own.blank(len(rounds))
+    if latest is not None:
+        is_right |= np.isclose(shown, rounds.heard[latest])
+        is_right[~rounds.masks.get(latest, np.True_)] = True  # An earlier message may stand in for a skipped one.
+    if not is_right.all():
+        wanted = "zeros before any message" if latest is None else f"rounds.heard[{latest}] or zeros"
+        raise ValueError(f"{title}.observe must show {wanted} under 'heard' at turn {turn}: use another key for more")
 
 
 def _inside(part: str, batches: Batches, seen: Any, count: int) -> Array:
@@ -219,6 +245,8 @@ def checked_metrics(values: Any, source: str) -> dict[str, float]:
 
 
 def _same(first: Any, second: Any) -> bool:
+    if isinstance(first, Mapping):
+        return all(_same(first[key], second[key]) for key in first)
     first, second = np.asarray(first), np.asarray(second)
     if first.dtype.kind == "f" and first.shape == second.shape:  # Sums may come in another order in a larger batch.
         return bool(np.allclose(first, second, rtol=1e-4, atol=1e-5, equal_nan=True))

@@ -63,7 +63,10 @@ class Game(Declared):
         return ()
 
     def observation_space(self, role: str) -> Space:
-        """Return a new Discrete, MultiDiscrete, MultiBinary, Box or Text space."""
+        """Return a new Discrete, MultiDiscrete, MultiBinary, Box or Text space, or a flat Dict of any but Text.
+
+        In a Dict, the key "heard" is for the partner's latest message, in that message's space, or for zeros.
+        """
         raise NotImplementedError
 
     def action_space(self, role: str) -> Space:
@@ -74,8 +77,8 @@ class Game(Declared):
         """Return what chance decides before each of `count` rounds, as arrays with `count` rows."""
         return {}
 
-    def observe(self, turn: int, rounds: Rounds) -> Array:
-        """Return what the player of `turn` sees, with a row for each round."""
+    def observe(self, turn: int, rounds: Rounds) -> Any:
+        """Return what the player of `turn` sees: an array with a row for each round or, for a Dict, a dict of them."""
         raise NotImplementedError
 
     def rewards(self, rounds: Rounds) -> Sequence[Array] | Array:
@@ -178,11 +181,11 @@ class Game(Declared):
         """Return what `count` new agents carry from round to round, as arrays with `count` rows."""
         return {}
 
-    def observe_idle(self, role: str, memory: Memory, seats: Array) -> Array:
+    def observe_idle(self, role: str, memory: Memory, seats: Array) -> Any:
         """Return what the agents in `seats`, shape (n,), see outside a round: by default, zeros."""
         return self.observation_batches[self.roles.index(role)].blank(len(seats))
 
-    def observe_waiting(self, role: str, turn: int, rounds: Rounds) -> Array:
+    def observe_waiting(self, role: str, turn: int, rounds: Rounds) -> Any:
         """Return what a player sees at the other's turn: by default, the same as outside a round."""
         return self.observe_idle(role, rounds.memory, rounds.seats[:, self.roles.index(role)])
 
@@ -199,7 +202,7 @@ class Game(Declared):
         """Return the `code` of a schedule's `commit` as whole numbers, always equally many. It may be None."""
         raise ValueError(f"{type(self).__name__} has no committed agents: it needs checked_code and committed_actions")
 
-    def committed_actions(self, role: str, observations: Array, codes: Array) -> Array:
+    def committed_actions(self, role: str, observations: Any, codes: Array) -> Array:
         """Return the actions of committed agents, given a row of `observations` and of `codes` for each."""
         raise NotImplementedError
 
@@ -314,7 +317,10 @@ class Game(Declared):
     @cached_property
     def action_batches(self) -> tuple[Batches, ...]:
         """For each role, the tools for batches of its actions."""
-        return tuple(Batches(self.action_space(role), f"the {role}'s action") for role in self.roles)
+        each = tuple(Batches(self.action_space(role), f"the {role}'s action") for role in self.roles)
+        if any(batches.parts for batches in each):
+            raise ValueError(f"the actions of {type(self).__name__} cannot be a Dict: use a MultiDiscrete or a Box")
+        return each
 
     def changed(self, **options: Any) -> Self:
         """Return this game with other values of some options."""

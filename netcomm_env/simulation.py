@@ -339,7 +339,8 @@ class Simulation:
         game, rounds, side = self.game, self.rounds, self.side
         agents = rounds.players[:, side] + self.memory.offsets[side]
         if (bound := self.committed[agents]).any():
-            seen = np.asarray(self.observations())[bound]
+            batches = game.observation_batches[side]
+            seen = batches.unpacked(batches.packed(self.observations())[bound])
             actions[bound] = game.committed_actions(game.roles[side], seen, self.codes[agents[bound]])
         if rounds.active is not None:
             actions[~rounds.active] = game.action_batches[side].blank(1)

@@ -43,11 +43,13 @@ class TabularQ:
             return choice + chosen.low
         return (np.reshape(np.unravel_index(choice, counts_of(chosen)), chosen.shape) + chosen.low).astype(chosen.dtype)
 
-    def act_batch(self, observations: Array) -> Array:
+    def act_batch(self, observations: Any) -> Array:
         """Return the greedy action for each row, found once for each distinct one."""
-        distinct, places = np.unique(observations, axis=0, return_inverse=True)
+        rows = self._seen.packed(observations)
+        as_bytes = np.frombuffer(rows.tobytes(), (np.void, rows.nbytes // len(rows)))
+        _, firsts, places = np.unique(as_bytes, return_index=True, return_inverse=True)
         with greedily({"": self}):
-            return np.array([self.act(observation) for observation in distinct])[places.ravel()]
+            return np.array([self.act(self._seen.member(rows, first)) for first in firsts])[places.ravel()]
 
     def learn(self, transition: Transition) -> None:
         """Move the value of the choice towards its reward."""
@@ -78,6 +80,8 @@ class TabularQ:
 
 def _number(batches: Batches, member: Any) -> int:
     """Return a member's place among all of its discrete space."""
+    if batches.parts:
+        member = np.concatenate([np.ravel(member[key]) for key in batches.parts])
     if not batches.is_scalar:
         return int(np.ravel_multi_index(tuple(np.ravel(member - batches.low)), counts_of(batches)))
     if not batches.low <= member <= batches.high:

@@ -2,13 +2,14 @@
 
 import math
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, Text
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Text
 
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, rows_of
 
 Space = gymnasium.spaces.Space[Any]
 
@@ -23,7 +24,11 @@ def unit_box(size: int) -> Box:
 
 
 class Batches:
-    """Makes, checks and takes apart batches from one space. `what` names a member in messages."""
+    """Makes, checks and takes apart batches from one space. `what` names a member in messages.
+
+    Rules and agents know a batch from a `Dict` space as a dict of arrays. `packed` makes one structured array of it,
+    whose rows can be picked and set like any other's. Its `shape`, `low` and `high` are those of its parts end to end.
+    """
 
     def __init__(self, space: Space, what: str) -> None:
         self.space, self.what = space, what
@@ -31,6 +36,8 @@ class Batches:
         self.is_continuous = isinstance(space, Box) and space.dtype is not None and space.dtype.kind == "f"
         self.shape: tuple[int, ...] = space.shape or ()
         self.dtype = np.dtype(object if self.is_text else space.dtype)
+        self.parts: dict[str, Batches] = {}
+        """The batches of each key of a `Dict`."""
         self.low: Any
         self.high: Any
         """The least and the greatest value of each entry, both allowed."""
@@ -45,20 +52,41 @@ class Batches:
                 self.low, self.high = space.low, space.high
             case Text():
                 self.low = self.high = 0
+            case Dict() if space.spaces and not any(isinstance(part, Dict | Text) for part in space.values()):
+                self._join({key: Batches(part, f"{what}[{key!r}]") for key, part in space.items()})
             case _:
                 raise ValueError(
-                    f"{what} must be from a Discrete, MultiDiscrete, MultiBinary, Box or Text space, not {space!r}"
+                    f"{what} must be from a Discrete, MultiDiscrete, MultiBinary, Box or Text space, "
+                    f"or a flat Dict of any but Text, not {space!r}"
                 )
         self._safe = np.max(self.low), np.min(self.high)
-        self._blank = np.full((1, *self.shape), "" if self.is_text else np.clip(0, self.low, self.high), self.dtype)
+        if not self.parts:
+            self._blank = np.full((1, *self.shape), "" if self.is_text else np.clip(0, self.low, self.high), self.dtype)
 
-    def blank(self, count: int) -> Array:
+    def _join(self, parts: dict[str, "Batches"]) -> None:
+        self.parts, self.is_continuous = parts, any(part.is_continuous for part in parts.values())
+        self._blank = rows_of({key: part.blank(1) for key, part in parts.items()})
+        self.low = np.concatenate([np.broadcast_to(part.low, part.shape).ravel() for part in parts.values()])
+        self.high = np.concatenate([np.broadcast_to(part.high, part.shape).ravel() for part in parts.values()])
+        self.shape, self.dtype = self.low.shape, self._blank.dtype
+
+    def packed(self, batch: Any) -> Array:
+        """Return a batch as one new array of the space's own type."""
+        if self.parts:
+            return rows_of({key: part.packed(batch[key]) for key, part in self.parts.items()})
+        return np.array(batch, self.dtype)
+
+    def unpacked(self, rows: Array) -> Any:
+        """Return `packed` rows as rules and agents know them."""
+        return {key: rows[key].copy() for key in self.parts} if self.parts else rows
+
+    def blank(self, count: int) -> Any:
         """Return `count` members that say nothing: zeros, as near as the space allows, or empty texts."""
-        return self._blank.repeat(count, axis=0)
+        return self.unpacked(self._blank.repeat(count, axis=0))
 
     def no_actions(self, count: int) -> Array:
         """Return `blank` members in the wide type that `checked` gives, in which the rules get all actions."""
-        return self.blank(count).astype(object if self.is_text else self._stored)
+        return self._blank.repeat(count, axis=0).astype(object if self.is_text else self._stored)
 
     def uniform(self, draws: Array) -> Array:
         """Turn draws from [0, 1), shape (n, *shape), into members that are uniform over a bounded space."""
@@ -72,8 +100,14 @@ class Batches:
             return self.dtype.type(batch[row])
         if self.is_text:
             return batch[row]
+        if self.parts:
+            return {key: part.member(batch[key], row) for key, part in self.parts.items()}
         value = batch[row]
         return value.copy() if type(value) is np.ndarray and value.dtype is self.dtype else np.array(value, self.dtype)
+
+    def members(self, rows: Array) -> Iterable[Any]:
+        """Return each of some `packed` rows."""
+        return (self.member(rows, row) for row in range(len(rows))) if self.parts else rows
 
     def checked_one(self, value: Any) -> Array:
         """Return one member as a batch, or raise a ValueError that names the fault."""

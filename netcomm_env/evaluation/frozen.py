@@ -45,7 +45,7 @@ class Played(NamedTuple):
     """From which moment of frozen play each player has its memory, shape (n, roles)."""
 
 
-class FrozenAgents(Mapping[str, Callable[[Array], Array]]):
+class FrozenAgents(Mapping[str, Callable[[Any], Array]]):
     """The agents of a population by name, each as a function from observations to actions, a row each.
 
     Attributes:
@@ -65,7 +65,7 @@ class FrozenAgents(Mapping[str, Callable[[Array], Array]]):
         self._spare = Memory({}, len(self.config.roster), self.config.roster.offsets)
 
     @override
-    def __getitem__(self, name: str) -> Callable[[Array], Array]:
+    def __getitem__(self, name: str) -> Callable[[Any], Array]:
         if name not in self.config.roster.names:
             raise KeyError(name)
         return partial(self._ask, self.config.roster.numbers([name])[0])
@@ -181,12 +181,11 @@ class FrozenAgents(Mapping[str, Callable[[Array], Array]]):
 
     def _ask(self, agent: int, observations: Any) -> Array:
         game, side, simulation = self.config.game, self.config.side_of(agent), self._simulation
+        rows = game.observation_batches[side].packed(observations)
+        seen = game.observation_batches[side].unpacked(rows)
         if simulation.committed[agent]:
-            codes = np.repeat(simulation.codes[[agent]], len(observations), axis=0)
-            return game.committed_actions(game.roles[side], np.asarray(observations), codes)
-        seats = np.full(len(observations), self.copy * len(self) + agent)
-        seen = np.asarray(observations, game.observation_batches[side].dtype)
-        return self.team.act(seats, game.sides.index(side), seen, None)
+            return game.committed_actions(game.roles[side], seen, simulation.codes[[agent] * len(rows)])
+        return self.team.act(np.full(len(rows), self.copy * len(self) + agent), game.sides.index(side), seen, None)
 
 
 def latest_numbers(played: int) -> range:

@@ -29,6 +29,7 @@ class Team(ABC):
         """Return an action for each row of a batch, whose turns come in order.
 
         `seats`, shape (n,), are the agents' numbers, counted on through the populations if there are several.
+        `observations` are as the rules give them: an array or, for a `Dict` space, a dict of arrays.
         Rows that are not `active` may have any action.
         """
 
@@ -71,11 +72,13 @@ class Policies(Team):
 
     @override
     def act(self, seats: Array, turn: int, observations: Any, active: Array | None) -> Array:
-        actions = self._config.game.action_batches[self._config.game.sides[turn]].no_actions(len(seats))
+        game = self._config.game
+        actions = game.action_batches[game.sides[turn]].no_actions(len(seats))
+        seen = game.observation_batches[game.sides[turn]].packed(observations)
         rows = np.arange(len(seats)) if active is None else np.flatnonzero(active)
         rows = rows[np.argsort(seats[rows], kind="stable")]
         for own in np.split(rows, np.flatnonzero(np.diff(seats[rows])) + 1):
-            actions[own] = self._answers(int(seats[own[0]]), turn, np.asarray(observations)[own])
+            actions[own] = self._answers(int(seats[own[0]]), turn, seen[own])
         return actions
 
     @override
@@ -97,14 +100,14 @@ class Policies(Team):
         simulation.recorders = recorders
 
     def _answers(self, agent: int, turn: int, observations: Array) -> Array:
-        """Return what one agent does on each observation, as if each began an episode."""
+        """Return what one agent does on each of some packed observations, as if each began an episode."""
         game, name, count = self._config.game, self._config.roster.names[agent], len(observations)
         seen, chosen = game.observation_batches[game.sides[turn]], game.action_batches[game.sides[turn]]
         policy = agent_of(self._policies, name)
         if hasattr(policy, "at_turn"):
             policy.at_turn(turn)
         if self._env is None and hasattr(policy, "act_batch"):
-            return chosen.checked(policy.act_batch(np.asarray(observations, seen.dtype)), count)
+            return chosen.checked(policy.act_batch(seen.unpacked(observations)), count)
         rows, act = [seen.member(observations, row) for row in range(count)], policy_of(policy, name)
         starts = [getattr(policy, hook) for hook in ("start_episode", "start_round") if hasattr(policy, hook)]
 

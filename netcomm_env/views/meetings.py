@@ -65,16 +65,17 @@ class Meetings(Simulation):
         game, nodes = self.game, self.rounds.players
         seats = np.arange(len(self.names)).reshape(-1, self.config.n_agents)
         seen = [
-            np.array(game.observe_idle(role, self.memory, own), batches.dtype)
+            batches.packed(game.observe_idle(role, self.memory, own))
             for role, own, batches in zip(game.roles, seats, self._observations, strict=False)
         ]
         for side in range(2):
-            seen[side % len(seen)][nodes[:, side]] = self._observe_players(side)
+            seen[side % len(seen)][nodes[:, side]] = self._observations[side].packed(self._observe_players(side))
         if game.n_cues:
             cues = np.zeros((len(self.names), game.n_cues), seen[0].dtype)
             cues[self.rounds.seats.T] = game.cues(self.turn, self.rounds)
             seen = [np.hstack([batch, cues[own]]) for batch, own in zip(seen, seats, strict=True)]
-        return [row for batch in seen for row in batch]
+        each = zip(seen, self._observations, strict=False)
+        return [row for batch, own in each for row in own.members(batch)]
 
     def _observe_players(self, side: int) -> Any:
         if side == self.side and not (self.over and self.terminates):

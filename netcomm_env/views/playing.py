@@ -43,6 +43,10 @@ class Transition:
             self._next = self._next.fetch()
         return self._next
 
+    @next_observation.setter
+    def next_observation(self, observation: Any) -> None:
+        self._next = observation
+
 
 class _Unseen:
     """An observation that is fetched only if it is read, since a wrapper may draw, or learn, at each `observe`."""

@@ -33,9 +33,9 @@ class SB3View(VecEnv):
         return [None if seed is None else seed + self._copy_number(row) for row in range(self.num_envs)]
 
     @override
-    def reset(self) -> Array:
+    def reset(self) -> Any:
         seed, self._next_seed = self._next_seed, None
-        return np.array(
+        return _stacked(
             [row for copy in range(len(self.envs)) for row in self._reset(copy, None if seed is None else seed + copy)]
         )
 
@@ -55,7 +55,7 @@ class SB3View(VecEnv):
             observations += self._reset(copy, None) if done else seen.values()
             rewards += paid.values()
             dones += [done] * len(paid)
-        return np.array(observations), np.array(rewards, np.float32), np.array(dones), infos
+        return _stacked(observations), np.array(rewards, np.float32), np.array(dones), infos
 
     @override
     def close(self) -> None:
@@ -99,3 +99,7 @@ class SB3View(VecEnv):
 
     def _copy_numbers(self, indices: VecEnvIndices) -> list[int]:
         return [self._copy_number(row) for row in self._get_indices(indices)]
+
+
+def _stacked(rows: list[Any]) -> Any:
+    return {key: np.array([row[key] for row in rows]) for key in rows[0]} if type(rows[0]) is dict else np.array(rows)

@@ -105,7 +105,7 @@ class VectorView(View[Simulation], vector.VectorEnv[Any, Any, Any]):
             game.observe_waiting(game.roles[side], simulation.turn, rounds) if has_ended else simulation.observations()
         )
         batches = game.observation_batches[side]
-        seen = tuple(seen) if batches.is_text else np.array(seen, batches.dtype)
+        seen = tuple(seen) if batches.is_text else batches.unpacked(batches.packed(seen))
         return seen, {**infos, **{f"_{name}": self._present for name in infos}}
 
     def _show_spaces(self, side: int) -> None:

@@ -56,7 +56,7 @@ def test_a_replay_with_plain_sets_gives_the_same_answers_peaks_and_consensus(eng
         peaks = np.maximum(peaks, [total, distinct])
         agreed.append((total, distinct) == (40, 1))
     assert list(trainer.metrics().values()) == [total, distinct, *peaks]
-    reached = trainer.evaluation.metrics(trainer.log)["consensus_round"]
+    reached = trainer.evaluation.metrics(trainer.histories()[0]._replace(is_final=True))["consensus_round"]
     np.testing.assert_equal(reached, agreed.index(True) + 1 if any(agreed) else np.nan)
     assert noise or any(agreed)
 

@@ -168,7 +168,7 @@ FAULTS = {
     "has transmitt: .* misspelling of transmit": {"transmitt": lambda _, turn, rounds: 0},
     "must name two roles": {"turns": ("sender", "sender")},
     "messages .* tuple of turns": {"messages": 0},
-    "must be from a Discrete": {"observation_space": lambda _, role: Dict(state=Discrete(3))},
+    "must be from a Discrete": {"observation_space": lambda _, role: Dict(state=Dict(inner=Discrete(3)))},
 }
 
 

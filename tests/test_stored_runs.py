@@ -3,6 +3,7 @@
 import datetime
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from safetensors.numpy import load_file
 import baselines
 import netcomm_env
 import pattern_env
+from baselines import catalog
 
 RUNS = Path(__file__).parent / "data" / "runs"
 FORMATS = sorted(RUNS.iterdir())
@@ -25,7 +27,7 @@ def name_of(path):
 
 @pytest.fixture(params=FORMATS, ids=lambda path: path.name)
 def stored(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "stored", ignore=shutil.ignore_patterns("learners"))
+    return shutil.copytree(request.param, tmp_path / "stored", ignore=shutil.ignore_patterns("learners", "defaults"))
 
 
 def test_a_networked_run_opens_whole(stored, command):
@@ -146,6 +148,65 @@ def test_large_graphs_come_back_from_their_arrays_and_their_settings(tmp_path):
     drawn = baselines.read_run(stored / "drawn-graph")
     variance = np.var([degree for _, degree in drawn.graph().degree])
     assert variance == pytest.approx(drawn.metrics["degree_variance"]) and variance > 0
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    """Runs that left to its default an option whose default has changed since, or that hold what no run now does."""
+    return shutil.copytree(RUNS / "format-3" / "defaults", tmp_path / "earlier")
+
+
+@pytest.mark.parametrize("name", ["objects", "series", "ring"])
+def test_a_stored_run_is_planned_as_it_was_whatever_todays_defaults(earlier, name):
+    run = baselines.read_run(earlier / name)
+    (run.folder / "summary.json").unlink()
+    again = baselines.train(run.config["env"], out=run.folder, resume=True)
+    assert again.config["settings"] == run.config["settings"] and baselines.load(run.folder)
+    if name == "series":
+        assert again.metrics["reward"] == pytest.approx(run.metrics["reward"])
+
+
+def test_a_stored_array_is_known_when_it_is_given_again(earlier):
+    options = {"out": earlier / "objects", "resume": True}
+    assert baselines.train("referential-v0", objects=np.eye(50, dtype=np.uint8), **options).summary["rounds"] == 10
+    with pytest.raises(ValueError, match="its objects are others"):
+        baselines.train("referential-v0", objects=2 * np.eye(50, dtype=np.uint8), **options)
+
+
+@pytest.mark.slow
+def test_a_stored_sweep_keeps_its_default_length_also_for_new_seeds(earlier):
+    path = earlier / "sweep.toml"
+    path.write_text(path.read_text().replace("seeds = 1", "seeds = 2"))
+    assert baselines.sweep(path, earlier / "sweep", workers=1, report=False).results.rounds.tolist() == [4000, 4000]
+    assert len(baselines.compare(earlier / "sweep", metrics=["success"]).table) == 1
+
+
+def test_a_stored_key_and_path_come_back_but_reach_no_comparison(earlier, tmp_path):
+    def keyed(seat, api_key="", data=None):
+        given.update(api_key=api_key, data=data)
+        return Keeper(seat)
+
+    def mine(progress):
+        return {"one": 1}
+
+    given, keyed.__module__, keyed.__qualname__ = {}, "__main__", "keyed"
+    mine.__module__, mine.__qualname__ = "__main__", "<lambda>"
+    baselines.load(earlier / "keyed", keyed)
+    assert given == {"api_key": "fake-key-0123456789", "data": "/home/user/data.csv"}
+    with pytest.warns(UserWarning, match="did not record your code"):
+        assert baselines.train("ring-v0", keyed, callback=mine, out=earlier / "keyed", resume=True).metrics["one"] == 1
+    baselines.compare(earlier / "keyed").write(tmp_path / "comparison")
+    written = b"".join(path.read_bytes() for path in (tmp_path / "comparison").glob("*.*"))
+    assert b"data.csv" in written and b"fake-key" not in written and b"/home" not in written
+
+
+def test_a_run_loads_though_its_learner_can_no_longer_train(monkeypatch):
+    def refuse(*_):
+        raise ValueError("retired")
+
+    key = "gumbel", netcomm_env.registry.find("referential-v0")[1].game
+    monkeypatch.setitem(catalog._learners, key, replace(catalog._learners[key], trainer="gone:Gone", check=refuse))
+    assert len(baselines.load(RUNS / "format-3" / "learners" / "referential-gumbel")) == 2
 
 
 def test_a_newer_format_asks_for_an_upgrade(stored):

@@ -244,16 +244,15 @@ def test_a_sweep_refuses_edited_code_until_the_edit_is_accepted():
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_worker_never_runs_a_file_that_was_edited_after_the_program_imported_it():
+@pytest.mark.parametrize("name", ["mine:ACTION", "helpers:OFFSET"])
+def test_a_worker_never_runs_other_code_than_the_program_has(name):
     agent = written().Agent
-    Path("mine.py").write_text(AGENT.replace("= 0, {", "= 1, {"))
-    definition = {"env": "ring-v0", "algo": agent, "settings": QUICK, "keep": ["log"]}
-    result = baselines.sweep(definition, "sweep", workers=2, report=False)
-    if result.rows:
-        assert not result.read_run(result.rows[0]["run"]).log()["speaker_action"].any()
+    if name == "mine:ACTION":
+        Path("mine.py").write_text(AGENT.replace("= 0, {", "= 1, {"))
     else:
-        assert "mine:ACTION is not the same in this worker" in str(result.failures)
+        sys.modules["helpers"].OFFSET = 1
+    with pytest.warns(UserWarning, match=f"1 of 1 runs failed.*{name} is not the same in this worker"):
+        sweep(agent, 1)
 
 
 @pytest.mark.slow

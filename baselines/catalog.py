@@ -15,7 +15,10 @@ DEFAULT_ALGO = "dqn"
 """For a game that has no default learner of its own."""
 
 _learners: dict[tuple[str, type[Game] | None], Learner] = {
-    (name, game): learner for listed in BUNDLED for name, learner in listed.items() for game in learner.games or [None]
+    (name, game): learner
+    for listed in BUNDLED
+    for name, learner in listed.items()
+    for game in list[Any](learner.games) or [None]
 }
 
 

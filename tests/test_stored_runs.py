@@ -181,7 +181,7 @@ def test_a_stored_sweep_keeps_its_default_length_also_for_new_seeds(earlier):
     assert len(baselines.compare(earlier / "sweep", metrics=["success"]).table) == 1
 
 
-def test_a_stored_key_and_path_come_back_but_reach_no_comparison(earlier, tmp_path):
+def test_a_stored_key_and_path_come_back_but_reach_no_comparison(earlier, tmp_path, monkeypatch):
     def keyed(seat, api_key="", data=None):
         given.update(api_key=api_key, data=data)
         return Keeper(seat)
@@ -191,6 +191,7 @@ def test_a_stored_key_and_path_come_back_but_reach_no_comparison(earlier, tmp_pa
 
     given, keyed.__module__, keyed.__qualname__ = {}, "__main__", "keyed"
     mine.__module__, mine.__qualname__ = "__main__", "<lambda>"
+    monkeypatch.setattr("__main__.keyed", keyed, raising=False)
     baselines.load(earlier / "keyed", keyed)
     assert given == {"api_key": "fake-key-0123456789", "data": "/home/user/data.csv"}
     with pytest.warns(UserWarning, match="did not record your code"):

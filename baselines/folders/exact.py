@@ -4,6 +4,7 @@ A value of a listed type is written in full. Any other is written as `CODE`: its
 The user's code that such values lead to gets digests of its own, by name.
 """
 
+import argparse
 import base64
 import copyreg
 import dataclasses
@@ -41,6 +42,8 @@ SOURCE = "$source"
 MOST_LISTED_EDGES = 2_000_000
 """Digests and sweeps' seeds come from the list of a graph's edges up to this size, so it must not change."""
 _TYPE = "$type"
+_OF_THE_CALL = ("rounds", "seed", "seeds", "out", "resume", "workers", "accept_changes")
+"""In a table of the user's, these count only if their code mentions them."""
 _HOLD_NOTHING = (type(threading.Lock()), type(threading.RLock()))
 _GLOBAL_GENERATORS = [getattr(draw, "__self__", None) for draw in (random.random, np.random.random)]
 """Each process has its own, and `from random import choice` leads to it."""
@@ -138,6 +141,7 @@ class Encoder:
         self._seen: dict[int, tuple[Any, Any]] = {}
         self._reached: dict[str, Any] = {}
         self._packages: set[str] = set()
+        self._names: set[str] = set()
 
     def encode(self, value: Any) -> Any:
         """Return the JSON form of `value`, which `decode` undoes unless it holds `CODE`."""
@@ -161,12 +165,20 @@ class Encoder:
         Without `objects`, leave out the variables that hold more than plain data, such as a generator.
         """
         forms: dict[str, Any] = {}
+        of_the_call: dict[str, Any] = {}
         while waiting := sorted(self._reached.keys() - forms.keys()):
             for name in waiting:
-                is_definition = code_name(value := self._reached[name]) == name
-                forms[name] = self.encode(_Inside(value) if is_definition else value)
-                if is_definition:
-                    forms[name].pop(CODE)
+                value = self._reached[name]
+                entries = vars(value) if isinstance(value, argparse.Namespace | types.SimpleNamespace) else value
+                if code_name(value) == name:
+                    forms[name] = self.encode(_Inside(value))
+                    del forms[name][CODE]
+                elif type(entries) is dict:  # A script's arguments, perhaps.
+                    forms[name] = self.encode({key: entries[key] for key in entries if key not in _OF_THE_CALL})
+                    of_the_call |= {f"{name}.{key}": entries[key] for key in _OF_THE_CALL if key in entries}
+                else:
+                    forms[name] = self.encode(value)
+        forms |= {name: self.encode(value) for name, value in of_the_call.items() if name.split(".")[-1] in self._names}
         kept = sorted(name for name, form in forms.items() if objects or not holds(CODE, form))
         return {name: digest(forms[name])[:16] + UNSEEN * holds(UNSEEN, forms[name]) for name in kept}
 
@@ -256,6 +268,7 @@ class Encoder:
     def _function(self, function: types.FunctionType) -> list[Any]:
         code, module, names = function.__code__, function.__globals__.get("__name__", ""), source.names_in(function)
         if "__file__" not in function.__globals__ or self._is_own(module):
+            self._names |= names
             for name, value in source.used_by(function):
                 self._follow(f"{module}:{name}", value, names)
         parameters = reversed(code.co_varnames[: code.co_argcount])

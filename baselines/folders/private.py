@@ -15,11 +15,12 @@ WITHHELD = "withheld"
 
 _SECRET = re.compile(
     r"(^|_)((api|access|auth|hf|hub|bearer|refresh|session|secret|private)_?(key|token)s?|secrets?|pass(word|wd|phrase)"
-    r"|credentials?|authorization|auth|cookies?)$|^token$"
+    r"|credentials?|authorization|auth|cookies?)$"
 )
 _PERHAPS_SECRET = re.compile(r"(key|token)s?$")
 """Also the names of ordinary options, such as `sort_key`, so these go by their values too."""
-_LIKE_A_KEY = re.compile(r"\S{16,}|(?=\S*\d)\S{8,}")
+_ALSO_OF_GAMES = ("secret", "token")
+_LIKE_A_KEY = re.compile(r"(?![<[])(\S{16,}|(?=\S*\d)\S{8,})")
 _KEYS_IN_TEXT = re.compile(
     r"(?<=://)[^/\s]+(?=@)|\b(sk-|hf_|ghp_|github_pat_|AIza|Bearer )(?=[\w.-]*\d|\w{20})[\w.-]{10,}"
 )
@@ -33,9 +34,9 @@ _keys_seen: set[str] = set()
 
 def is_secret(name: str, value: Any) -> bool:
     """Return whether the name of an option or a variable says that this value is a key."""
-    is_token_of_a_game = isinstance(value, str) and (len(value) < 4 or value.startswith(("<", "[")))
-    is_text = isinstance(value, str | list | tuple | dict) and bool(value) and not is_token_of_a_game
-    return is_text and bool(_SECRET.search(_words(name))) and bool(_texts(value))
+    if (words := _words(name)) in _ALSO_OF_GAMES:
+        return any(_LIKE_A_KEY.fullmatch(text) for text in _texts(value))
+    return bool(_SECRET.search(words)) and any(_texts(value))
 
 
 def shareable(value: Any, name: str = "") -> Any:
@@ -47,12 +48,15 @@ def shareable(value: Any, name: str = "") -> Any:
         _keys_seen.update(_texts(value))
         return {CODE: WITHHELD, TEXT: "(a key)"}
     if type(value) is dict:
-        return {scrubbed(key): part if key == CODE else shareable(part, key) for key, part in value.items()}
+        return {
+            scrubbed(key): scrubbed(str(part)) if key == CODE else shareable(part, key) for key, part in value.items()
+        }
     if isinstance(value, list):
         return [shareable(part, name) for part in value]
     if not isinstance(value, str):
         return value
-    if _PERHAPS_SECRET.search(_words(name)) and _LIKE_A_KEY.fullmatch(value) and value[0] not in "<[":
+    is_like_a_key = _PERHAPS_SECRET.search(_words(name)) and _LIKE_A_KEY.fullmatch(value)
+    if is_like_a_key or (_words(name) in _ALSO_OF_GAMES and len(value) > 3 and value[0] not in "<["):
         _keys_seen.add(value)
         return {CODE: WITHHELD, TEXT: f"(a key) #{_mark(value)}"}
     keyless = _without_keys(value)
@@ -94,7 +98,7 @@ def _words(name: str) -> str:
 
 
 def _texts(value: Any) -> list[str]:
-    if isinstance(value, dict | list | tuple):
+    if type(value) in (dict, list, tuple):
         parts = [part for key, part in value.items() if key != CODE] if isinstance(value, dict) else value
         return [text for part in parts for text in _texts(part)]
     return [value] if isinstance(value, str) else []

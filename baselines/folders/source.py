@@ -83,7 +83,7 @@ def _defines(node: ast.AST, code: CodeType) -> bool:
         return is_placed and code.co_name == "<lambda>"
     if not isinstance(node, ast.FunctionDef):
         return False
-    return node.name == code.co_name and [*node.decorator_list, node][0].lineno == code.co_firstlineno
+    return node.name == code.co_name and (node.decorator_list or [node])[0].lineno == code.co_firstlineno
 
 
 def _compiled_form(code: CodeType) -> str:
@@ -100,8 +100,9 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 
 def names_in(function: FunctionType) -> set[str]:
-    """Return the names of all the variables and attributes that a function mentions."""
-    return {name for code in _nested(function.__code__) for name in code.co_names}
+    """Return the names of all the variables, attributes and keys that a function mentions."""
+    codes = _nested(function.__code__)
+    return {name for code in codes for name in (*code.co_names, *code.co_consts) if isinstance(name, str)}
 
 
 def used_by(function: FunctionType) -> Iterator[tuple[str, Any]]:

@@ -107,11 +107,12 @@ class Plan:
             else:
                 settings[name], exact[name] = recorded(name, value, encoder)
         factory = self.main.learner.own_factory
-        if factory is not None and len(form := encoder.encode(_unbound(factory, self.options.names()))) > 1:
+        if ":" in self.algo and len(form := encoder.encode(_unbound(factory, self.options.names()))) > 1:
             exact["algo"] = form  # Its name does not tell it from others, as with a lambda.
         # A script's loop over seeds may keep its variable where a callback reads it.
         seed = digest(self.seed)[:16]
-        digests = encoder.code(objects=objects).items()
+        digests = encoder.code(objects=objects)
+        seeds = [name for name in digests if name.lower().endswith((":seed", ".seed")) and digests[name] == seed]
         seats = {self.config.roster.names[number]: choice.name for number, choice in self.others.items()}
         return {
             "env": self.env,
@@ -119,7 +120,7 @@ class Plan:
             "seed": self.seed,
             "settings": settings,
             "exact": {name: form for name, form in exact.items() if form is not None},
-            "code": {name: mark for name, mark in digests if not (name.lower().endswith(":seed") and mark == seed)},
+            "code": {name: mark for name, mark in digests.items() if name not in seeds},
             **({"seats": seats} if seats else {}),
         }
 
@@ -146,7 +147,7 @@ class Plan:
                 module = value.partition(":")[0] if isinstance(value, str) and ":" in value else ""
                 with suppress(AttributeError, ImportError, ValueError):  # Not every text with a colon names code.
                     if module in sys.modules and is_own(module):
-                        yield resolve_name(value)
+                        yield resolve_name(str(value))
                     elif callable(value) and is_own(code_name(value).partition(":")[0]):
                         yield value
 

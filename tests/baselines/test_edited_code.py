@@ -23,7 +23,7 @@ from random import choice
 import helpers
 from helpers import shifted as moved
 
-ACTION, TABLE, CALLS, ROUNDS = 0, {"extra": 0}, [], 20
+ACTION, TABLE, CALLS, ROUNDS = 0, {"extra": 0, "rounds": 30}, [], 20
 
 @dataclass
 class Sizes:
@@ -130,6 +130,7 @@ def test_an_edit_to_anything_that_an_agent_uses_is_refused_by_name(old, new, nam
         ("transition): pass", "transition):\n        pass"),
         ("(helpers.shifted(total))", "(\n  helpers.shifted( total ),\n)"),
         ("[], 20", "[], 40"),
+        ('"rounds": 30', '"rounds": 40'),
         ("UNUSED = 0", "UNUSED = 1"),
         ("unrelated(): return 0", "unrelated(): return 1"),
     ],

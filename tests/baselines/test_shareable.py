@@ -93,6 +93,12 @@ def test_a_new_key_is_the_same_run_and_load_takes_it():
     assert baselines.load("run", partial(Agent, api_key=KEY))["agent_0"].api_key == KEY
 
 
+def test_a_games_secret_word_is_withheld_and_still_tells_runs_apart():
+    train(option={"secret": "apple"})
+    with pytest.raises(ValueError, match="its option has changed"):
+        train(option={"secret": "pear"}, resume=True)
+
+
 @pytest.mark.parametrize(
     "option",
     [{"eos_token": "<|endoftext|>", "token": 3, "sort_key": "reward", "max_tokens": 9}, "a/b.csv", "/", "yes /no/ 1/2"],

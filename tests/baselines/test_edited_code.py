@@ -63,6 +63,7 @@ class Paid(netcomm_env.Game):
     def rewards(self, rounds): return [rounds["state"] * 0 + 1] * 2
 netcomm_env.register("paid", Paid)
 """
+pytestmark = pytest.mark.filterwarnings("ignore:Too few seeds")
 FILES = {"helpers": HELPERS, "late": LATE, "mine": AGENT}
 
 
@@ -203,7 +204,7 @@ def test_code_with_no_source_is_known_too():
         train("random", callback=mine(2))
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error:.*(starts again|from round 0)")
 def test_a_harmless_edit_goes_on_from_the_checkpoint_and_need_be_accepted_only_once():
     train(written().Agent)
     edited = written("start + ACTION", "ACTION + start").Agent

@@ -10,8 +10,8 @@ from signalling import Signalling
 
 import baselines
 import netcomm_env
+from baselines.planning import make_plan
 from baselines.runs.loop import new_trainer
-from baselines.runs.plan import make_plan
 from netcomm_env.evaluation.teams import Team
 from netcomm_env.games.referential import Referential
 from pattern_env.metrics import topographic_similarity

@@ -98,7 +98,7 @@ class Rounds:
         """Each round's number, from 0: shape (n,). A test of frozen agents repeats the latest ones of training."""
         if self.clock is None:
             return self.position
-        return self.clock.start + (self.position - self.clock.start) % len(self.clock)
+        return np.asarray(self.clock.start + (self.position - self.clock.start) % len(self.clock))
 
     @property
     def position(self) -> Array:

@@ -73,6 +73,7 @@ class Simulation:
     """How far a trainer has read the pairer, if it lets each pair play many rounds."""
     next_change: int
     """The next round before which there is an event or a rewiring."""
+    _ahead: Array
     _batch_end = 0
     """The round up to which `play` is under way, if it is."""
 

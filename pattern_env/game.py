@@ -113,7 +113,7 @@ class Patterns(GameOptions):
                 np.hstack([rounds["view"], rules.one_hot(self, rounds["message"])]) if self.stepwise else rounds["view"]
             )
         if turn < self._first_dot:
-            return self.observation_batches[DRAWER].blank(len(rounds))
+            return np.asarray(self.observation_batches[DRAWER].blank(len(rounds)))
         heard = rounds.heard[self._first_dot - 1]
         if self._is_text:
             return heard

@@ -58,7 +58,8 @@ class Evaluation:
     """Measures any game, by its `metrics`, `score`, `tests`, `probe` and `pictures`. `options` are its own."""
 
     def __init__(self, config: Config[Any], **options: Any) -> None:
-        self.config, self.game = config, config.game
+        self.config = config
+        self.game: Game = config.game
         refuse_unknown(options, self.game.metric_options.names(), "metrics")
         self.options, self._tests = self.game.metric_options(**options), dict[str, Game](self.game.tests())
         self.reports_training = not self._tests
@@ -115,6 +116,7 @@ class Evaluation:
                 if (count := len(found.cross_play.agents)) < self.config.n_agents:
                     found.notes.append(f"Cross-play is from random pairs, and its pictures show {count} of the nodes.")
             if type(self.game).probe is not Game.probe:
+                assert found.log is not None
                 own.rounds = self._rounds(frozen._replace(log=found.log, cross_play=found.cross_play), self.tested_game)
                 taken = [name.removeprefix("greedy_") for name in found.metrics]
                 found.metrics |= _own(self.game.probe(own), f"{type(self.game).__name__}.probe", taken)

@@ -162,7 +162,10 @@ class FrozenAgents(Mapping[str, Callable[[Any], Array]]):
                 rows = rows[: _seat_apart(rows, np.array(memory.offsets), np.zeros(len(self), np.int32), n_copies)]
             rounds = Rounds(rows, deals.of_rounds(rows[:, NUMBER]) if deals else {}, memory, keys, simulation.clock)
             if self._moments:
-                places = moments[start : start + len(rows)], rounds.players + memory.offsets + self.copy * len(self)
+                places = (
+                    moments[start : start + len(rows)],
+                    rounds.players + np.add(memory.offsets, self.copy * len(self)),
+                )
                 seats = rounds.seats
                 for name, array in self._moments.items():
                     memory[name][seats] = array[places]
@@ -180,7 +183,7 @@ class FrozenAgents(Mapping[str, Callable[[Any], Array]]):
         return count
 
     def _ask(self, agent: int, observations: Any) -> Array:
-        game, side, simulation = self.config.game, self.config.side_of(agent), self._simulation
+        game, side, simulation = self._simulation.game, self.config.side_of(agent), self._simulation
         rows = game.observation_batches[side].packed(observations)
         seen = game.observation_batches[side].unpacked(rows)
         if simulation.committed[agent]:

@@ -10,6 +10,7 @@ from typing_extensions import override
 
 from netcomm_env.config import Config
 from netcomm_env.core.arrays import Array
+from netcomm_env.game import Game
 from netcomm_env.recording import Recorder
 from netcomm_env.simulation import Simulation
 from netcomm_env.views.aec import AECView
@@ -62,6 +63,7 @@ class Policies(Team):
 
     def __init__(self, config: Config[Any], policies: Any, env: Any = None) -> None:
         self._config, self._policies = config, policies
+        self._game: Game = config.game
         self._env = env if isinstance(env, AECEnv) and is_wrapped(env) else None
         agents, game = [agent_of(policies, name) for name in config.roster.names], config.game
         has_state = any(hasattr(agent, "start_episode") or hasattr(agent, "start_round") for agent in agents)
@@ -72,7 +74,7 @@ class Policies(Team):
 
     @override
     def act(self, seats: Array, turn: int, observations: Any, active: Array | None) -> Array:
-        game = self._config.game
+        game = self._game
         actions = game.action_batches[game.sides[turn]].no_actions(len(seats))
         seen = game.observation_batches[game.sides[turn]].packed(observations)
         rows = np.arange(len(seats)) if active is None else np.flatnonzero(active)
@@ -101,7 +103,7 @@ class Policies(Team):
 
     def _answers(self, agent: int, turn: int, observations: Array) -> Array:
         """Return what one agent does on each of some packed observations, as if each began an episode."""
-        game, name, count = self._config.game, self._config.roster.names[agent], len(observations)
+        game, name, count = self._game, self._config.roster.names[agent], len(observations)
         seen, chosen = game.observation_batches[game.sides[turn]], game.action_batches[game.sides[turn]]
         policy = agent_of(self._policies, name)
         if hasattr(policy, "at_turn"):

@@ -1,7 +1,7 @@
 """When a run is measured, and at what cost. What is measured is up to the game."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -34,10 +34,12 @@ _SHARE_ALONG, _FEWEST_ALONG, _MOST_ALONG = 0.1, 200, 2000
 """Tests along the way play this share of a run's rounds together, and each between these numbers."""
 
 
-def key_numbers(plan: Plan, metrics: Mapping[str, float], called_back: Iterable[str] = ()) -> dict[str, dict[str, Any]]:
+def key_numbers(
+    plan: Plan, metrics: Mapping[str, float], called_back: Collection[str] = ()
+) -> dict[str, dict[str, Any]]:
     """Return the `meaning`, `chance` and `ceiling` of the few `metrics` that matter most. What is unknown is None."""
-    found = Evaluation(plan.config).key_numbers(metrics)
-    found |= {name: Meaning("from your callback") for name in called_back if name not in found}
+    found = Evaluation(plan.config).key_numbers({k: v for k, v in metrics.items() if k not in called_back})
+    found |= {name: Meaning("from your callback") for name in called_back}
     if plan.run.wrapper:  # It may have changed what agents see, do and earn.
         found = {name: Meaning(meaning.text) for name, meaning in found.items()}
     return {

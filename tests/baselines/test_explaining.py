@@ -13,7 +13,10 @@ import baselines
 import netcomm_env
 from netcomm_env import Config, Meaning
 from netcomm_env.evaluation.base import Evaluation
+from netcomm_env.evaluation.policies import frozen_policies
+from netcomm_env.evaluation.probing import probe_agents
 from netcomm_env.games.coordination import Coordination
+from netcomm_env.policies import FixedCode
 
 
 class Guessing(netcomm_env.Game):
@@ -60,7 +63,7 @@ STAG_HUNT = {"payoffs": [[4, 0], [3, 2]], "n_actions": 2}
 
 def frames(id, **options):
     """Return the meanings that need no run."""
-    names = ["greedy_reward", "greedy_success", "channel_gain", "success", "muted_success", "held_out_success"]
+    names = ["success", "muted_success"] if "referential" in id else ["greedy_reward", "greedy_success"]
     return Evaluation(Config.of(id, **options)).key_numbers(dict.fromkeys(names, 0.0))
 
 
@@ -99,11 +102,14 @@ def test_a_perfect_code_reaches_the_ceiling_of_the_gain(options):
     assert run.metrics["channel_gain"] == pytest.approx(ceiling, abs=0.025)  # Three standard errors of 6,400 rounds.
 
 
-@pytest.mark.parametrize("see_partner", [False, True])
-def test_the_short_tests_along_the_curves_do_not_shrink_the_gain(see_partner):
-    # A pair plays few rounds there, so a scrambling that could keep a round's own message would give less.
-    runs = [baselines.train("ring-v0", "fixed-code", seed=seed, see_partner=see_partner) for seed in range(4)]
-    assert np.nanmean([run.curves["channel_gain"] for run in runs]) == pytest.approx(0.75, abs=0.01)
+def test_the_short_tests_along_the_curves_do_not_shrink_the_gain():
+    # A pair plays 16 rounds here, so a scrambling that could keep a round's own message would give 0.70.
+    simulation, gains = netcomm_env.make("ring-v0").simulation, []
+    simulation.reset(0)
+    for seed in range(100):
+        agents = frozen_policies(simulation, FixedCode(), netcomm_env.make("ring-v0"), seed=seed)
+        gains.append(probe_agents(agents, simulation.game, 64, final=False).metrics()["channel_gain"])
+    assert np.mean(gains) == pytest.approx(0.75, abs=0.016)  # Three standard errors of 6,400 rounds.
 
 
 @pytest.mark.parametrize(

@@ -211,7 +211,7 @@ def test_a_run_starts_from_anothers_agents_on_another_graph(algo, rounds, tmp_pa
     train = partial(baselines.train, "clique-v0", algo, rounds=200, **options)
     warm = train(start_from=tmp_path / "first", out=tmp_path / "warm")
     assert warm.metrics["reward"] > train(out=tmp_path / "cold").metrics["reward"] + 0.2
-    assert warm.summary["started_from"]["folder"] == str(tmp_path / "first") and "began as" in warm.summary["notes"][-1]
+    assert warm.summary["started_from"]["folder"] == "first" and "began as" in warm.summary["notes"][-1]
     for changes, cause in [({"n_agents": 4}, "has no agent_3"), ({"n_messages": 5}, "does not fit")]:
         with pytest.raises(ValueError, match=cause):
             train(start_from=tmp_path / "first", **changes)
@@ -359,13 +359,9 @@ def test_tests_along_the_way_change_no_learner(locked):
     assert any("cannot be copied" in note for note in many.summary["notes"]) == locked
 
 
-def test_a_factory_keeps_a_parameter_named_like_an_option_of_runs():
-    def factory(seat, window=3, wrapper=None, schedule="linear"):
-        assert (window, wrapper, schedule) == (7, "none", "cosine")
-        return Counting(seat)
-
-    run = baselines.train("pattern-v0", factory, rounds=2, window=7, wrapper="none", schedule="cosine", **FEW_PATTERNS)
-    assert run.config["settings"]["schedule"] == "cosine"
+def test_a_factory_with_a_parameter_named_like_an_option_is_refused():
+    with pytest.raises(ValueError, match="'schedule' .* already an option"):
+        baselines.train("pattern-v0", lambda seat, schedule="linear": Counting(seat), rounds=2, **FEW_PATTERNS)
 
 
 def test_an_agent_that_draws_through_a_closure_is_not_changed_by_tests():

@@ -21,9 +21,8 @@ def _sweep(runs: int, workers: int, in_a_row: int = 1) -> Callable[[], float]:
 
 
 def sweeps() -> Iterator[Row]:
-    """Time default runs by the wall clock, after the workers have started: that takes a second or two, once."""
-    for workers in (1, 2):
-        _sweep(4, workers)()
+    """Time sweeps of default runs by the wall clock. Each starts its own workers, and that time counts."""
+    _sweep(1, 1)()  # Compiles, or loads the cache.
     # Each timing covers 40 runs, so that all are alike in how much other load they meet.
     few, one, two = alternating(_sweep(4, 1, in_a_row=10), _sweep(40, 1), _sweep(40, 2), repeats=3)
     yield Row("sweep on two workers, speed", f"{two:.2f} s for 40 runs", f"one worker, {one:.2f} s", one / two, 1.7)

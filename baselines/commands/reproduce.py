@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from baselines.cli import Parser
-from baselines.commands.flags import add_flags, parse
+from baselines.commands.flags import add_accept_flag, add_flags, parse
 from baselines.commands.sweep import add_sweep_flags, conclude
 from baselines.studies.study import HUMANS, STUDIES, SizeOptions, find_study, reproduce
 from netcomm_env import registry
@@ -25,5 +25,6 @@ def main(arguments: Sequence[str]) -> int:
         print(f"See {given.out / 'report.html'}")
         return 0
     add_sweep_flags(parser)
+    add_accept_flag(parser)
     add_flags(parser, find_study(name).options if name else SizeOptions)
     return conclude(reproduce(**vars(parse(parser, arguments)), progress=True))

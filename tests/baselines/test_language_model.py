@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 import sys
 from collections import Counter
@@ -195,10 +196,21 @@ def test_unusable_replies_are_counted_and_reported(command, tmp_path):
 )
 @pytest.mark.parametrize(("rounds", "calls"), [(2, r"\d+"), (500, "50")])
 def test_a_model_with_no_usable_reply_gets_no_score(reply, cause, rounds, calls, tmp_path):
-    with pytest.raises(ValueError, match=f"none of the model's {calls} replies .* no score .{calls} {cause}"):
+    with pytest.raises(ValueError, match=f"{calls} of the model's {calls} replies .* no score .{calls} {cause}"):
         naming(model=lambda prompt: reply, name_list=["to", "be"], rounds=rounds, out=tmp_path)
     assert not (tmp_path / "summary.json").exists()
     assert len(records(tmp_path)) <= 50
+
+
+@pytest.mark.filterwarnings("ignore:a reply to")
+def test_a_run_with_over_a_tenth_of_its_replies_unusable_gets_no_score():
+    def empty_once_in(count):
+        replies = itertools.cycle([""] + ["to"] * (count - 1))
+        return naming(model=lambda prompt: next(replies), name_list=["to", "be"], rounds=50)
+
+    assert 0.04 < empty_once_in(20).metrics["unusable_share"] < 0.07
+    with pytest.raises(ValueError, match=r"over 10%, so the run gets no score .\d+ empty"):
+        empty_once_in(5)
 
 
 @pytest.mark.filterwarnings("ignore:a reply to")
@@ -206,7 +218,7 @@ def test_a_role_with_no_usable_reply_gets_no_score_and_a_refusal_is_no_descripti
     def model(prompt):
         return "I'm sorry, but I can't help with that." if "are the describer" in prompt else "1, 2, 3, 4, 5"
 
-    with pytest.raises(ValueError, match=r"replies as describer was usable.*a refusal"):
+    with pytest.raises(ValueError, match=r"replies as describer were unusable.*a refusal"):
         baselines.train("pattern-v0", "language-model", model=model, rounds=1, n_patterns=64, n_test_patterns=2)
 
 
@@ -353,15 +365,14 @@ def test_a_sweep_goes_on_with_more_calls(tmp_path):
 NASTY = "=cmd() <script>x</script> [bold]\x1b[2J $\\frac$"
 
 
-def nasty(prompt):
-    return "1, 2, 3, 4, 5" if "is: (nothing)" in prompt else NASTY
-
-
 @pytest.mark.slow
 @pytest.mark.filterwarnings("default:a reply to")
 def test_replies_stay_text_in_the_terminal_and_the_csv(command, tmp_path):
     sys.modules["nasty_model"] = type(sys)("nasty_model")
-    sys.modules["nasty_model"].ask = nasty
+    drawings = iter([NASTY])
+    sys.modules["nasty_model"].ask = lambda prompt: (
+        NASTY if "are the describer" in prompt else next(drawings, "1, 2, 3, 4, 5")
+    )
     flags = "--algo language-model --model nasty_model:ask --rounds 1 --n-patterns 64 --n-test-patterns 2 --csv"
     status, output, errors = command("train", "pattern-v0", *flags.split(), "--out", tmp_path)
     del sys.modules["nasty_model"]

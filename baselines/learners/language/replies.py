@@ -5,7 +5,7 @@ import json
 import math
 import os
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -21,8 +21,10 @@ from baselines.learners.language.reading import answer_in, is_refusal
 from baselines.runs.calls import REPLIES, earlier_calls, on_reply
 
 LIMIT = "max_calls.json"
+MOST_UNUSABLE, FORGIVEN = 0.1, 3
+"""With a larger share of unusable replies in a role, a run gets no score, unless they are as few as this."""
 PATIENCE = 50
-"""A model whose first replies in a role are all unusable is asked for no more than these."""
+"""A run stops early if this many replies in a role were unusable, and they are most of them."""
 _EMPTY, _NO_ANSWER = "empty", "not an answer"
 _OF_THE_CALL = (CUT_OFF, REFUSAL, FILTERED, BROKEN_OFF)
 
@@ -43,10 +45,12 @@ class Replies(Service):
         self._models: list[tuple[LanguageOptions, Model]] = []
         self._parts: dict[str, tuple[str, Model]] = {}
         """By agent: its role and its model."""
-        self._kept: dict[str, tuple[Reply, str | None]] = {}
-        """By a call's key: the reply, and why it could not be used."""
-        self._unusable: dict[tuple[str, Model], list[tuple[Reply, str]] | None] = {}
-        """By role and model: all its replies with their faults, or None once there has been one that was usable."""
+        self._kept: dict[str, Reply] = {}
+        """By a call's key."""
+        self._calls = Counter[tuple[str, Model]]()
+        """How many there were for each role and model."""
+        self._unusable: dict[tuple[str, Model], dict[str, str]] = defaultdict(dict)
+        """By role and model, and then by a call's key: why its reply could not be used."""
         self._path: Path | None = None
         self._limit, self._elsewhere = math.inf, earlier_calls.get()
         """A run and its control share one limit, so the other's calls count too."""
@@ -74,15 +78,15 @@ class Replies(Service):
             )
             who = "the run and its control have" if self._elsewhere else "the run has"
             raise OutOfCalls(f"{who} made {made:,} calls, and max_calls is {self._limit:,}. {mend}")
-        self._require_usable(PATIENCE)
-        reply, answer = self._kept[key][0] if key in self._kept else ask(), None
+        self._require_usable(final=False)
+        reply, answer = self._kept[key] if key in self._kept else ask(), None
         fault = reply.fault or (None if reply.scores or reply.text.strip() else _EMPTY)
         try:
             answer = None if fault else read(reply)
         finally:  # The reply is paid for, even if a game's own reader fails on it.
             if not fault and answer is None:
                 fault = REFUSAL if is_refusal(answer_in(reply.text)) else _NO_ANSWER
-            if key not in self._kept or self._kept[key][1] != fault:
+            if key not in self._kept or self._unusable[self._parts[call["agent"]]].get(key) != fault:
                 self._keep({**call, "reply": reply.text, "scores": reply.scores, "unusable": fault, "key": key})
         return answer
 
@@ -114,7 +118,7 @@ class Replies(Service):
 
     @override
     def metrics(self) -> dict[str, float]:
-        self._require_usable(1)
+        self._require_usable(final=True)
         calls, unusable = len(self._kept), self._faults().total()
         share = unusable / calls if calls else math.nan
         return {"model_calls": float(calls), "unusable_replies": float(unusable), "unusable_share": share}
@@ -133,18 +137,21 @@ class Replies(Service):
             notes.append("The request drops the temperature, so tests used the server's own, and not 0.")
         return notes
 
-    def _require_usable(self, after: int) -> None:
-        """Raise if a model has given `after` replies in a role, and none was usable: its score would be chance's."""
-        for (role, _), unusable in self._unusable.items():
-            if unusable and len(unusable) >= after:
+    def _require_usable(self, *, final: bool) -> None:
+        """Raise if so many replies in a role were unusable that the score would be in part that of random actions."""
+        for (role, model), unusable in self._unusable.items():
+            count, calls = len(unusable), self._calls[role, model]
+            is_hopeless = count >= PATIENCE and 2 * count > calls
+            if is_hopeless or (final and (count > max(FORGIVEN, MOST_UNUSABLE * calls) or count == calls > 0)):
+                first = self._kept[next(iter(unusable))].text[:80]
                 raise ValueError(
-                    f"none of the model's {len(unusable):,} replies as {role} was usable, so the run gets no score "
-                    f"({_listed(Counter(fault for _, fault in unusable))}; the first is {unusable[0][0].text[:80]!r}). "
-                    "Start a new run with another model, template or max_tokens"
+                    f"{count:,} of the model's {calls:,} replies as {role} were unusable, which is over "
+                    f"{MOST_UNUSABLE:.0%}, so the run gets no score ({_listed(Counter(unusable.values()))}; the first "
+                    f"is {first!r}). Start a new run with another model, template or max_tokens"
                 )
 
     def _faults(self) -> Counter[str]:
-        return Counter(fault for _, fault in self._kept.values() if fault)
+        return Counter(fault for unusable in self._unusable.values() for fault in unusable.values())
 
     def _keep(self, record: Mapping[str, Any]) -> None:
         line = json.dumps(record) + "\n"  # All but ASCII is escaped, so that the file is safe to print.
@@ -155,7 +162,7 @@ class Replies(Service):
                 os.fsync(file.fileno())
         if send := on_reply.get():
             send(line)
-        is_first_fault = record["unusable"] and not any(fault for _, fault in self._kept.values())
+        is_first_fault = record["unusable"] and not any(self._unusable.values())
         self._take_up(record)
         if is_first_fault:
             warnings.warn(
@@ -168,12 +175,12 @@ class Replies(Service):
         scores, fault = record["scores"] and [float(score) for score in record["scores"]], record["unusable"]
         if not isinstance(record["reply"], str) or fault not in (None, _EMPTY, _NO_ANSWER, *_OF_THE_CALL):
             raise TypeError
-        reply = Reply(record["reply"], fault if fault in _OF_THE_CALL else None, scores)
-        self._kept[record["key"]], part = (reply, fault), self._parts[record["agent"]]
-        if not fault:
-            self._unusable[part] = None
-        elif (unusable := self._unusable.setdefault(part, [])) is not None:
-            unusable.append((reply, fault))
+        key, part = record["key"], self._parts[record["agent"]]
+        self._calls[part] += key not in self._kept
+        self._kept[key] = Reply(record["reply"], fault if fault in _OF_THE_CALL else None, scores)
+        self._unusable[part].pop(key, None)
+        if fault:
+            self._unusable[part][key] = fault
 
 
 def _listed(faults: Counter[str]) -> str:

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import scipy  # It loads scipy.stats, which is slow to import, on first use.
 from numpy.typing import ArrayLike
-from scipy.stats import rankdata
 
 from netcomm_env.core.arrays import Array, as_numbers, mean_of_known
 from netcomm_env.core.options import checked
@@ -91,7 +91,7 @@ def topographic_similarity(
         distances[1, rows] = _meaning_distances(features[first[rows]], features[second[rows]], distance)
     if len(first) < 2 or not np.ptp(distances, axis=1).all():
         return math.nan
-    return float(np.corrcoef(rankdata(distances, axis=1))[0, 1])
+    return float(np.corrcoef(scipy.stats.rankdata(distances, axis=1))[0, 1])
 
 
 def positional_disentanglement(messages: ArrayLike, attributes: ArrayLike, *, vocab_size: int | None = None) -> float:

@@ -27,8 +27,9 @@ def edge_columns(table: Table, grid: Grid, header: bool | None) -> list[Column]:
         if header is None:
             raise header_or_data(table, line, first, "the counts of nodes and edges")
         return columns_of(table, grid[1:], False)
-    if header is None and counts_up(first, [0]) and not {"0", "1"}.isdisjoint(grid.cells[1:, :2].flat):
-        header = False  # Most graphs that count from 0 start with this edge.
+    could_be_pandas = table.separator != " " and not any(table.comments())
+    if header is None and counts_up(first, [0]) and not could_be_pandas and {"0", "1"} & {*grid.cells[1:, :2].flat}:
+        header = False  # NetworkX and SNAP often start with this edge, while pandas names its columns so.
 
     def is_known(row: Row) -> bool:
         keys = [column_key(cell) for cell in row.cells]

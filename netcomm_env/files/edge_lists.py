@@ -18,6 +18,7 @@ _WAYS = {
     ONE_WAY: re.compile(r"#\s*Directed graph|%\s*asym\b|%+\s*MatrixMarket.*\b(general|skew)", re.IGNORECASE),
     BOTH_WAYS: re.compile(r"#\s*Undirected graph|%\s*sym\b|%+\s*MatrixMarket", re.IGNORECASE),
 }
+_RELATION = re.compile(r"(edge|link|tie)?(type|kind)|(relation(ship)?|rel|interaction|layer)(type)?|predicate")
 _WEIGHT_IN_DICT = re.compile(r"""['"]weight['"]:\s*(?:np\.\w+\()?['"]?([^,})'"]*)""")
 
 
@@ -96,8 +97,13 @@ def _find_roles(table: Table, columns: list[Column]) -> dict[str, Column]:
         advice = f"{' or '.join(offers)} or the like, or else {_if_adjlist(table)}"
         raise unclear(table, columns, "it is not plain which two columns hold the nodes", advice)
     roles = {"source": ends[0], "target": ends[1]}
-    numbers = [column for column in rest if column.is_numeric and not (column.is_id or column.is_time)]
     weights = [c for c in rest if c.key == "weight"] or [c for c in rest if c.key in WEIGHT_NAMES]
+    for column in (column for column in rest if _RELATION.fullmatch(column.key)):
+        if len({cell.lower() for cell in column.distinct} - {"", "directed", "undirected"}) > 1:
+            merged = table.say(columns=as_roles(**roles, weight=weights[0]) if weights else as_roles(**roles))
+            advice = f"{merged} to play them all as one, or keep the rows of only one in the file"
+            raise unclear(table, columns, f"column {column.label!r} holds several relations", advice)
+    numbers = [column for column in rest if column.is_numeric and not (column.is_id or column.is_time)]
     if not is_named:
         numbers = [column for column in numbers if column not in before]
         weights = [c for c in numbers if [c] == columns[ends[1].position :] and not are_timestamps(c)]

@@ -102,9 +102,12 @@ class Grid:
         return Row(int(self.lines[position]), _trimmed(self.cells[position].tolist()))
 
     def below(self, header: Row) -> "Grid":
-        """Return the rows under `header`, less its repeats in files that were joined end to end."""
+        """Return the rows under `header`, less its repeats in files that were joined end to end.
+
+        A row of numbers is never a repeat: under pandas's header 0,1 it is an edge.
+        """
         body = self[int(self.lines.searchsorted(header.line, "right")) :]
-        alike = np.flatnonzero(body.column(0) == header.cells[0]) if header.cells else ()
+        alike = np.flatnonzero(body.column(0) == header.cells[0]) if not all(map(is_number, header.cells)) else ()
         repeats = [at for at in alike if body.row(int(at)).cells == header.cells]
         return body[np.delete(np.arange(len(body)), repeats)] if repeats else body
 

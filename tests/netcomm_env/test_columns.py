@@ -198,3 +198,28 @@ def test_doubtful_attributes_are_refused_unless_left_out(saved, text, cause):
         Referential(**options)
     table = Referential(**options, object_attribute_columns=["colour", 3]).table
     assert table.attributes.tolist() == [[1, 1], [0, 0], [1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_the_header_that_pandas_makes_up_is_not_taken_for_an_edge(saved, separator):
+    path = saved("0,1|1,2|2,0".replace(",", separator))
+    with pytest.raises(ValueError, match="line 1: .*could be a header or data"):
+        read_graph(path)
+    assert sorted(read_graph(path, header=True).edges) == [(0, 2), (1, 2)]
+    assert len(read_graph(path, header=False).edges) == 3
+
+
+@pytest.mark.parametrize(("text", "header"), [("0,1|0,1|1,2", True), ("0 1|1 2", None), ("# SNAP|0\t1|1\t2", None)])
+def test_the_edge_from_0_to_1_is_kept(saved, text, header):
+    assert list(read_graph(saved(text), header=header).edges) == [(0, 1), (1, 2)]
+
+
+@pytest.mark.parametrize("name", ["relation", "Type", "interaction", "edge_type"])
+def test_the_relations_of_an_edge_list_are_merged_only_on_request(saved, name):
+    path = saved(f"source,{name},target,weight|Ilse,likes,Omar,2|Omar,avoids,Pia,3")
+    with pytest.raises(ValueError, match=f"'{name}' holds several relations.*target=target weight=weight"):
+        read_graph(path)
+    merged = read_graph(path, columns=["source=source", "target=target", "weight=weight"])
+    path.write_text(path.read_text().replace("avoids", "Likes"))
+    expected = [("Ilse", "Omar", 2), ("Omar", "Pia", 3)]
+    assert list(merged.edges(data="weight")) == list(read_graph(path).edges(data="weight")) == expected

@@ -98,3 +98,14 @@ def test_a_directed_run_does_not_lose_its_direction_unasked(id):
         Config.of("ring-v0", schedule=[{"graph": id}], **options)
     config = Config.of("ring-v0", schedule=[{"graph": {"id": id, "directed": False}}], **options)
     assert Config.of("ring-v0", **config.settings()).events == config.events
+
+
+@pytest.mark.parametrize("id", ["random-v0", "communities-v0"])
+def test_a_random_graph_is_in_one_piece_unless_pieces_are_asked_for(id):
+    def pieces(**options):
+        env = netcomm_env.make(id, **options)
+        return {env.reset(seed=seed) or nx.number_connected_components(env.unwrapped.graph) for seed in range(30)}
+
+    assert pieces() == {1}
+    assert max(pieces(connected=False)) > 1
+    assert id == "random-v0" or min(pieces(between_probability=0)) > 1

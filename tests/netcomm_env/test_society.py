@@ -71,9 +71,10 @@ def test_every_pair_can_be_drawn():
 
 def test_random_graphs_are_distributed_as_networkx_draws_them():
     rng = np.random.default_rng(0)
-    peers = (nx.gnp_random_graph(10, 0.2, seed=seed) for seed in range(2000))
+    peers = [nx.gnp_random_graph(10, 0.2, seed=seed) for seed in range(2000)]
     cases = [
-        (Random(), [graph for graph in peers if not list(nx.isolates(graph))]),
+        (Random(), [graph for graph in peers if nx.is_connected(graph)]),
+        (Random(connected=False), [graph for graph in peers if not list(nx.isolates(graph))]),
         (SmallWorld(), [nx.newman_watts_strogatz_graph(10, 2, 0.2, seed=seed) for seed in range(400)]),
     ]
     for topology, theirs in cases:

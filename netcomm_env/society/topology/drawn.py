@@ -102,10 +102,10 @@ def _sort(values: Array) -> None:
 
 
 class Conditioned(Generated):
-    """A random graph that is drawn again until no agent is isolated."""
+    """A random graph that is drawn again until it is in one piece, or else until no agent is isolated."""
 
     is_random = True
-    connected: bool = option(False, "Also draw again until the graph is in one piece.")
+    connected: bool = option(True, "Draw again until the graph is in one piece. Pieces would look like dialects.")
 
     def expected_edges(self) -> float:
         """Return the mean number of edges of one draw."""
@@ -138,7 +138,7 @@ class Conditioned(Generated):
                 not self.connected or components(self.n_agents, edges).max() == 0
             ):
                 return self._graph(edges)
-        fault = "was in pieces" if self.connected else "had an isolated agent"
+        fault = "was in pieces, which connected=False allows" if self.connected else "had an isolated agent"
         raise ValueError(f"each of {self._attempts():,} graphs drawn {fault}: make edges likelier or more")
 
     def _graph(self, edges: Array) -> nx.Graph:
@@ -194,7 +194,7 @@ class Random(Conditioned):
                 f"n_edges is {self.n_edges:,}, but {self.n_agents} agents make only {self._n_places:,} pairs"
             )
         elif self.n_edges < (fewest := self.n_agents - 1 if self.connected else (self.n_agents + 1) // 2):
-            goal = "be connected" if self.connected else "leave nobody isolated"
+            goal = "be connected (or pass connected=False)" if self.connected else "leave nobody isolated"
             raise ValueError(f"n_edges is {self.n_edges}, and {self.n_agents} agents need {fewest} to {goal}")
         super().check()
 
@@ -223,9 +223,14 @@ class Communities(Conditioned):
     within_probability: float = option(0.8, "Chance of an edge within a group.", low=0, high=1)
     between_probability: float = option(0.05, "Chance of an edge between groups.", low=0, high=1)
     directed: bool = option(False, _EACH_WAY)
+    connected: bool | None = option(  # type: ignore[assignment]
+        None, "Draw again until the graph is in one piece. Default: unless between_probability is 0."
+    )
 
     @override
     def check(self) -> None:
+        if self.connected is None:
+            object.__setattr__(self, "connected", self.between_probability > 0 or self.n_communities == 1)
         if self.n_communities > self.n_agents:
             raise ValueError(f"n_communities is {self.n_communities}, but there are only {self.n_agents} agents")
         if self.connected and self.n_communities > 1 and self.between_probability == 0:

@@ -16,6 +16,7 @@ PUBLISHED = {"penalty_weight": 4.0, "fresh_noise": True}
 """Where the scripts behind the figures depart from the defaults."""
 TENTHS = [step / 10 for step in range(10)]
 Conditions = dict[str, dict[str, Any]]
+_RANDOM: dict[str, Any] = {"env": "random-v0", "connected": False}  # The paper's graphs may be in pieces.
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def published_estimates(progress: Progress) -> dict[str, float]:
 
 def _topologies(as_written: bool) -> Conditions:
     return {
-        "random": {"env": "random-v0", **({"edge_probability": 0.2} if as_written else {"n_edges": 20})},
+        "random": _RANDOM | ({"edge_probability": 0.2} if as_written else {"n_edges": 20}),
         "clique": {"env": "clique-v0"},
         "small-world": {"env": "small-world-v0"},
         "ring": {"env": "ring-v0"},
@@ -42,9 +43,9 @@ def _topologies(as_written: bool) -> Conditions:
 
 def _degrees(as_written: bool) -> Conditions:
     if as_written:
-        return {f"p = {p}": {"env": "random-v0", "edge_probability": p} for p in TENTHS[2:]}
+        return {f"p = {p}": _RANDOM | {"edge_probability": p} for p in TENTHS[2:]}
     # The scripts ask for up to 90 edges of the 45 that there are, and get the clique.
-    return {f"m = {m}": {"env": "random-v0", "n_edges": min(m, math.comb(10, 2))} for m in range(20, 100, 10)}
+    return {f"m = {m}": _RANDOM | {"n_edges": min(m, math.comb(10, 2))} for m in range(20, 100, 10)}
 
 
 def _shortcuts(as_written: bool) -> Conditions:

@@ -113,7 +113,7 @@ def contact(options: SizeOptions) -> dict[str, Any]:
     size, apart = _size(options, 16, phases=2), {"within_probability": 1.0, "between_probability": 0.0}
     conditions = []
     for chance in (0.0, 0.05, 0.1, 0.25, 0.5, 1.0):
-        joined = {"id": "communities-v0", **apart, "between_probability": chance}
+        joined = {"id": "communities-v0", **apart, "between_probability": chance, "connected": False}
         schedule = [{"round": size["rounds"] // 2, "graph": joined}]
         conditions.append(
             {"label": f"contact {chance}", "tags": {"contact": chance}, "env": "communities-v0", "schedule": schedule}

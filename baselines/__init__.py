@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from baselines.agent import Agent, Seat
+    from baselines.algorithm import Algorithm, Turn
     from baselines.catalog import register_learner
     from baselines.comparing import Comparison, compare
     from baselines.control import train_with_control
@@ -17,12 +18,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "Algorithm",
     "Comparison",
     "Progress",
     "Run",
     "Seat",
     "Study",
     "Sweep",
+    "Turn",
     "compare",
     "load",
     "read_run",
@@ -39,6 +42,8 @@ __all__ = [
 _HOMES = {
     "Agent": "agent",
     "Seat": "agent",
+    "Algorithm": "algorithm",
+    "Turn": "algorithm",
     "Run": "folders.layout",
     "read_run": "folders.layout",
     "Sweep": "sweeps.results",

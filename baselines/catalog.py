@@ -2,17 +2,19 @@
 
 import inspect
 from collections.abc import Callable, Collection
-from dataclasses import field, make_dataclass
+from dataclasses import field, make_dataclass, replace
+from pkgutil import resolve_name
 from typing import Any
 
 from baselines.folders.exact import code_name
 from baselines.learners.listing import BUNDLED
-from baselines.runs.learner import Algo, Learner, imported_code
+from baselines.learners.presets import algorithm_learner
+from baselines.runs.learner import Algo, Learner, LearnerOptions, imported_code
 from netcomm_env import Game, registry
 from netcomm_env.core.options import Options, look_up
 
-DEFAULT_ALGO = "dqn"
-"""For a game that has no default learner of its own."""
+DEFAULT_ALGO, DEFAULT_AGENTS = "ppo", "dqn"
+"""For a game that has no default learner of its own, and for one of its runs that needs an agent in each seat."""
 
 _learners: dict[tuple[str, type[Game] | None], Learner] = {
     (name, game): learner
@@ -43,16 +45,25 @@ def register_learner(
 
 
 def learners_of(game: type[Game]) -> dict[str, Learner]:
-    """Return a game's own learners, then the general ones. One whose name the game has taken is `general-<name>`."""
+    """Return a game's own learners, then the general ones.
+
+    A preset takes the place of its algorithm. Any other learner whose name the game has taken is `general-<name>`.
+    """
     registry.load_plugins("netcomm.learners")
-    own = {name: learner for (name, kind), learner in _learners.items() if kind is game}
-    general = ((name, learner) for (name, kind), learner in _learners.items() if kind is None)
-    return own | {f"general-{name}" if name in own else name: learner for name, learner in general}
+    own = {
+        name: learner
+        for (name, kind), learner in _learners.items()
+        if kind is game or (kind and learner.algorithm and issubclass(game, kind))
+    }
+    general = {name: learner for (name, kind), learner in _learners.items() if kind is None}
+    kept = ((name, learner) for name, learner in general.items() if not (name in own and learner.algorithm))
+    return own | {f"general-{name}" if name in own else name: learner for name, learner in kept}
 
 
-def default_algo(game: type[Game]) -> str:
+def default_algo(game: type[Game], *, needs_agents: bool = False) -> str:
     """Return the name of the learner that trains `game` when a run names none."""
-    return next((name for name, learner in learners_of(game).items() if learner.is_default), DEFAULT_ALGO)
+    general = DEFAULT_AGENTS if needs_agents else DEFAULT_ALGO
+    return next((name for name, learner in learners_of(game).items() if learner.is_default), general)
 
 
 def find_learner(game: type[Game], algo: Algo) -> tuple[str, Learner]:
@@ -64,13 +75,21 @@ def find_learner(game: type[Game], algo: Algo) -> tuple[str, Learner]:
         algo = imported_code("algo", algo)
     if callable(algo):
         return code_name(algo), users_learner(algo)
-    return algo, look_up("algo", algo, learners_of(game), "netcomm list")
+    learner = look_up("algo", algo, learners_of(game), "netcomm list")
+    return algo, replace(learner, options=resolve_name(learner.algorithm)) if learner.algorithm else learner
 
 
 def users_learner(
     factory: Callable[..., Any], rounds: int | None = None, games: Collection[type[Game]] = ()
 ) -> Learner:
-    """Return the learner whose agents `factory` makes from a seat. Its further parameters become options."""
+    """Return the learner whose agents `factory` makes from a seat. Its further parameters become options.
+
+    `factory` may instead be an `Algorithm`.
+    """
+    if isinstance(factory, type) and issubclass(factory, LearnerOptions):
+        own = {"options": factory, "games": games, "is_users": True, "own_factory": factory}
+        learner = algorithm_learner(registry.first_line(factory) or "Your own algorithm.", **own)
+        return replace(learner, rounds=rounds or learner.rounds)
     return Learner(
         summary=registry.first_line(factory) or "Your own agents.",
         options=_options_of(factory),

@@ -1,6 +1,6 @@
 """From an ID, an algorithm and flat options to a checked plan of one run."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from baselines.catalog import default_algo, find_learner, learners_of
@@ -27,9 +27,9 @@ def option_groups(env: str, algo: Algo) -> dict[str, list[type[Options]]]:
     }
 
 
-def default_algo_of(env: str) -> str:
-    """Return the name of the learner that trains the environment `env` when a run names none."""
-    return default_algo(registry.find(env)[1].game)
+def default_algo_of(env: str, given: Collection[str] = ()) -> str:
+    """Return the name of the learner that trains the environment `env` by default, with the options `given`."""
+    return default_algo(registry.find(env)[1].game, needs_agents="wrapper" in given or "algos" in given)
 
 
 def make_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Plan:

@@ -227,7 +227,7 @@ def stored_plan(folder: Path, id: str, algo: Algo | None, seed: int | None, opti
 
 
 def _new_plan(id: str, algo: Algo | None, seed: int | None, options: Mapping[str, Any]) -> Plan:
-    return make_plan(id, algo or default_algo_of(id), 0 if seed is None else seed, options)
+    return make_plan(id, algo or default_algo_of(id, options), 0 if seed is None else seed, options)
 
 
 def extend(folder: Path, plan: Plan) -> bool:

@@ -69,8 +69,6 @@ class Simulation:
     """Within `play`, this many rounds in a row have the same pair and deal."""
     rewiring: Rewiring | None = None
     """What makes ties follow outcomes, if anything does."""
-    pairs_drawn: int | None = None
-    """How far a trainer has read the pairer, if it lets each pair play many rounds."""
     next_change: int
     """The next round before which there is an event or a rewiring."""
     _ahead: Array
@@ -226,7 +224,7 @@ class Simulation:
         """Return what a reader of the metrics should know about who has met whom."""
         notes = topology.notes() if isinstance(topology := self.config.topology, Given) else []
         if (meetings := meetings_of(topology)) is not None:
-            notes.append(replay_note(len(meetings), self.round if self.pairs_drawn is None else self.pairs_drawn))
+            notes.append(replay_note(len(meetings), -(-self.round // self.samples)))
         return [*notes, self.rewiring.note()] if self.rewiring else notes
 
     def fork(self) -> Self:

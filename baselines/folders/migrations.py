@@ -246,3 +246,71 @@ def _keep_a_language_models_words(config: Record) -> None:
     length = next(n for n in itertools.count(1) if len(syllables) ** n >= count)
     words = ["".join(word[::-1]) for word in itertools.islice(itertools.product(syllables, repeat=length), count)]
     settings[name], config["exact"][name] = recorded(name, tuple(words), Encoder())
+
+
+@step(CONFIG, until=3)
+def _name_the_reinforce_of_single_agents(config: Record) -> None:
+    """`reinforce` is now the algorithm, which has populations."""
+    if config["algo"] == "reinforce" and "populations" not in config["settings"] and "n_dots" not in config["settings"]:
+        config["algo"] = "general-reinforce"
+    config["seats"] = {seat: _renamed(name) for seat, name in config.get("seats", {}).items()}
+    if not config["seats"]:
+        del config["seats"]
+    elif isinstance(algos := config["settings"]["algos"], dict) and "algos" not in config["exact"]:
+        config["settings"]["algos"] = {seat: _renamed(chosen) for seat, chosen in algos.items()}
+
+
+def _renamed(chosen: Any) -> Any:
+    if isinstance(chosen, dict):
+        return {**chosen, "algo": _renamed(chosen.get("algo"))}
+    return "general-reinforce" if chosen == "reinforce" else chosen
+
+
+def _has_own_trainer(config: Mapping[str, Any]) -> bool:
+    """Return whether the run's learner, which is now an algorithm, had a trainer of its own."""
+    return config["algo"] in ("dqn", "reinforce", "gumbel", "batched-dqn") and (
+        "populations" in config["settings"] or has_first_trainer(config)
+    )
+
+
+@step(CONFIG, until=3)
+def _give_the_algorithms_their_options(config: Record) -> None:
+    if not _has_own_trainer(config):
+        return
+    settings = config["settings"]
+    config["code"] = config["code"] or {"trainer": "0.2.0"}  # So that it is not pooled with today's runs.
+    if settings.pop("cost_warmup", None) is not None:
+        settings.setdefault("entropy_weight", 0.0)
+    if "dot_noise" in settings:
+        settings["action_noise"] = settings.pop("dot_noise")
+    if "n_dots" in settings and "samples" in settings:  # It counted a pattern's messages, and now counts its rounds.
+        settings["samples"] *= settings.get("drawings", 2)
+        settings["batch_size"] += -settings["batch_size"] % settings["samples"]
+    if config["algo"] == "dqn" and "samples" not in settings:
+        settings["batch_size"] += -settings["batch_size"] % 32
+
+
+@step(WEIGHTS, until=3)
+def _name_the_layers_of_a_batched_dqn(config: Record, arrays: Arrays) -> None:
+    settings = config["settings"]
+    for key in [key for key in arrays if key.endswith("/weights")] * (config["algo"] == "batched-dqn"):
+        rows, sizes = arrays.pop(key), [*settings["hidden_sizes"], settings["n_messages"] * settings["n_actions"]]
+        later = sum((before + 1) * after for before, after in itertools.pairwise(sizes))
+        for layer, (before, after) in enumerate(itertools.pairwise([(rows.shape[1] - later) // sizes[0] - 1, *sizes])):
+            matrix, bias, rows = np.split(rows, [before * after, (before + 1) * after], axis=1)
+            for name, part in {"weight": matrix.reshape(-1, after, before), "bias": bias}.items():
+                arrays[f"{key.removesuffix('weights')}{2 * layer}.{name}"] = part if len(part) > 1 else part[0]
+
+
+@step(CHECKPOINT, until=3)
+def _go_on_from_the_stacked_weights(config: Record, arrays: Arrays) -> None:
+    """The weights and their optimisers are kept. A replay memory fills again."""
+    if "trainer/counts" not in arrays:
+        return
+    arrays["trainer/unlearned"] = unlearned = arrays.pop("trainer/counts")[1]
+    arrays["simulation/round"] = np.array(config["position"] - unlearned)
+    choices = arrays.get("replay/stored", np.array(0)).ravel()
+    for name in [name for name in arrays if name.startswith("replay/")]:
+        del arrays[name]
+    arrays["replay/stored"] = np.array(0)
+    arrays.update({name.replace("steps", "experience"): choices for name in arrays if name.endswith("/steps")})

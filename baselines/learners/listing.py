@@ -11,12 +11,15 @@ from baselines.learners.coordination.listing import LEARNERS as COORDINATION
 from baselines.learners.language.listing import LEARNERS as LANGUAGE
 from baselines.learners.naming.listing import LEARNERS as NAMING
 from baselines.learners.pattern.listing import LEARNERS as PATTERN
+from baselines.learners.presets import algorithm_learner, check_algorithm, not_numbers
 from baselines.learners.referential.listing import LEARNERS as REFERENTIAL
 from baselines.runs.learner import Learner
 from netcomm_env import Config
 from netcomm_env.core.options import Options
 from netcomm_env.core.spaces import Batches, Space
 from netcomm_env.games.naming import Naming
+from netcomm_env.games.referential import Referential
+from pattern_env.game import Patterns
 
 _HOME = "baselines.learners"
 
@@ -29,7 +32,19 @@ def _check_rewards(config: Config[Any], _: object) -> None:
         )
 
 
+def _check_flat(config: Config[Any], options: object) -> None:
+    _check_rewards(config, options)
+    if isinstance(config.game, Referential | Patterns):
+        raise ValueError("an agent that learns round by round stays at chance in this game: use reinforce")
+
+
+def _check_algorithm(config: Config[Any], algorithm: Any) -> None:
+    _check_rewards(config, algorithm)
+    check_algorithm(config, algorithm)
+
+
 _reward_seeker = partial(Learner, check=_check_rewards)
+_algorithm = partial(algorithm_learner, check=_check_algorithm)
 
 
 def _not_discrete(*spaces: Space) -> str | None:
@@ -39,22 +54,27 @@ def _not_discrete(*spaces: Space) -> str | None:
     return None
 
 
-def _not_numbers(*spaces: Space) -> str | None:
-    return "needs numbers, not text" if any(Batches(space, "a seat's value").is_text for space in spaces) else None
-
-
 def _not_one_choice(observations: Space, actions: Space) -> str | None:
     if not isinstance(actions, Discrete):
         return f"needs Discrete actions, not a {type(actions).__name__}"
-    return _not_numbers(observations)
+    return not_numbers(observations)
 
 
 def _not_bounded(observations: Space, actions: Space) -> str | None:
     batches = Batches(actions, "a seat's action")
-    return _not_numbers(actions) if np.isfinite([batches.low, batches.high]).all() else "needs bounded actions"
+    return not_numbers(actions) if np.isfinite([batches.low, batches.high]).all() else "needs bounded actions"
 
 
 GENERAL = {
+    "ppo": _algorithm("PPO, with a critic for each agent.", algorithm="baselines.algorithms.ppo:PPO"),
+    "reinforce": _algorithm("REINFORCE.", algorithm="baselines.algorithms.reinforce:Reinforce"),
+    "gumbel": _algorithm("A gradient through the channel.", algorithm="baselines.algorithms.gumbel:Gumbel"),
+    "batched-dqn": _algorithm(
+        "DQNs with a replay memory, trained in batches.",
+        algorithm="baselines.algorithms.dqn:DQN",
+        rounds=40_000,
+        misfit=_not_one_choice,
+    ),
     "tabular-q": _reward_seeker(
         "Tabular Q-learning.", options.TabularOptions, f"{_HOME}.tabular:TabularQ", 60_000, misfit=_not_discrete
     ),
@@ -66,12 +86,13 @@ GENERAL = {
         misfit=_not_one_choice,
         uses_torch=True,
     ),
-    "reinforce": _reward_seeker(
-        "REINFORCE for each agent.",
+    "general-reinforce": _reward_seeker(
+        "REINFORCE for each agent, round by round.",
         options.PolicyOptions,
         f"{_HOME}.reinforce:Reinforce",
         60_000,
-        misfit=_not_numbers,
+        misfit=not_numbers,
+        check=_check_flat,
         uses_torch=True,
     ),
     "random": Learner(

@@ -55,7 +55,7 @@ class Learner:
     """A `Trainer` class that is a faster stand-in for the driver. `load` needs only `agent` and `options`."""
     abilities: Ability = Ability.ALL
     games: Collection[type[Game]] = ()
-    """The games that it is written for; none means any. It does not serve their subclasses, whose rules may differ."""
+    """The games that it is written for; none means any. Only an algorithm serves their subclasses too."""
     misfit: Callable[[Space, Space], str | None] = lambda observations, actions: None
     """Given a seat's spaces, this says why the learner cannot take it, or returns None."""
     check: Callable[[Config[Any], Any], None] = lambda config, options: None
@@ -79,6 +79,8 @@ class Learner:
     """Whether it plays through the game's `in_words`, with the game's `word_defaults`."""
     is_costly: bool = False
     """Whether each call of `act` takes seconds or money, so that tests are few. Its agents are `Served`."""
+    algorithm: str | None = None
+    """An `Algorithm`, as "module:name", that takes the place of `options` when the learner is chosen."""
     own_factory: Any = None
     """The user's factory, by whose source a run is known."""
 

@@ -222,7 +222,7 @@ def _plan(given: Mapping[str, Any], label: str | None, home: Path, earlier: Path
         raise ValueError('env is missing: add a line such as env = "ring-v0" above the first table')
     try:
         env = options.pop("env")
-        algo = options.pop("algo") if "algo" in options else default_algo_of(env)
+        algo = options.pop("algo") if "algo" in options else default_algo_of(env, options)
         classes = [part for group in option_groups(env, algo).values() for part in group]
         paths = {item.name for part in classes for item in fields(part) if item.metadata.get("path")}
         options = {key: _located(key, value, paths, home) for key, value in options.items()}

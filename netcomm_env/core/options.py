@@ -12,7 +12,7 @@ import sys
 import types
 import typing
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields
 from functools import lru_cache
 from typing import Any, Literal, Self, TypeVar, dataclass_transform
 
@@ -73,7 +73,9 @@ class Declared(Options):
         # A new default for an inherited option keeps its type, help and bounds, even with no annotation.
         for base in (base for base in cls.__bases__ if issubclass(base, Options)):
             for item in fields(base):
-                if item.name in vars(cls) and not isinstance(default := vars(cls)[item.name], Field):
+                # Among several bases, the default is the nearest class's own, as for any other attribute.
+                is_set = item.name in vars(cls) or (len(cls.__bases__) > 1 and item.default is not MISSING)
+                if is_set and not isinstance(default := getattr(cls, item.name), Field):
                     cls.__annotations__.setdefault(item.name, annotations(base)[item.name])
                     setattr(cls, item.name, field(default=default, metadata=item.metadata))
         for name, kind in inspect.get_annotations(cls).items():

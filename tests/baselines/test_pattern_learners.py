@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import torch
+from baselines.learners.pattern.gumbel import GumbelTrainer
 
 import baselines
 import pattern_env
-from baselines.learners.pattern.gumbel import GumbelTrainer
 from baselines.planning import make_plan
 from pattern_env import references
 

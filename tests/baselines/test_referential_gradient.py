@@ -5,6 +5,8 @@ import copy
 import numpy as np
 import pytest
 import torch
+from baselines.learners.referential.options import NETWORKS, NetworkOptions
+from baselines.learners.referential.players import new_network
 from torch import nn
 from torch.distributions import Categorical
 from torch.nn.functional import one_hot
@@ -12,8 +14,6 @@ from torch.nn.functional import one_hot
 from baselines.learners.referential import LI_AND_BOWLING, Sizes
 from baselines.learners.referential.columns import Shown
 from baselines.learners.referential.lstm_cell import fused_cell, plain_cell
-from baselines.learners.referential.options import NETWORKS, NetworkOptions
-from baselines.learners.referential.players import new_network
 from baselines.learners.referential.readers import GRU, LSTM
 from baselines.planning import make_plan
 from baselines.runs.loop import new_trainer

@@ -43,17 +43,9 @@ def _dqn(summary: str, its_options: type[Options], agent: str) -> Learner:
 
 
 LEARNERS = {
-    "dqn": _dqn("The DQN behind the paper's figures.", options.DQNOptions, "DQN"),
+    "dqn": replace(_dqn("The DQN behind the paper's figures.", options.DQNOptions, "DQN"), is_default=True),
     "dqn-two-head": _dqn("The DQN that the paper's text describes.", options.TwoHeadOptions, "TwoHeadDQN"),
     "tabular-q": _learner("Tabular Q-learning.", options.SignalTableOptions, f"{_HOME}.simple:SignalTable", 60_000),
-    "batched-dqn": _all_seats(
-        "Many populations of PyTorch DQNs at once.",
-        options.BatchedDQNOptions,
-        f"{_HOME}.batched_dqn:BatchedPlayer",
-        30_000,
-        f"{_HOME}.batched_dqn:BatchedDQNTrainer",
-        Ability.SINGLE_AGENTS | Ability.WARM_START | Ability.LONGER_RUNS,
-    ),
     "sb3-dqn": _learner(
         "An SB3 DQN for each agent.",
         options.SB3DQNOptions,

@@ -7,10 +7,8 @@ from typing import Any, ClassVar, Literal, Self
 from typing_extensions import override
 
 from baselines.learners.options import ExplorationOptions, TabularOptions, TorchOptions, network_size
-from baselines.learners.stacked.options import StackedOptions
 from netcomm_env import Config, option
 from netcomm_env.games.coordination import Coordination
-from netcomm_env.games.coordination.rules import ROUND
 
 
 @dataclass(frozen=True)
@@ -106,22 +104,6 @@ class SB3PPOOptions(TorchOptions):
     def size(self, config: Config[Coordination]) -> int:
         # Every agent has a row at every turn, and a copy of the policy in the run folder.
         return config.n_agents * network_size(joint_layers(config, self.hidden_sizes), 2 * self.rollout_rounds)
-
-
-@dataclass(frozen=True)
-class BatchedDQNOptions(ExplorationOptions, StackedOptions):
-    """Many populations of DQNs at once."""
-
-    hidden_sizes: tuple[int, ...] = option((32, 32), "Units in each hidden layer.", low=1, high=8192)
-    populations: int = option(8, "Independent populations.", low=1, high=100_000)
-    memory: int = option(32, "Last experiences kept, all of which form the batch.", low=1, high=4096)
-
-    @override
-    def size(self, config: Config[Coordination]) -> int:
-        layers = joint_layers(config, self.hidden_sizes)
-        agents = config.n_agents * (network_size(layers, 0) + 4 * self.memory * layers[0])
-        log = ROUND.itemsize * config.game.max_cycles
-        return self.populations * (agents + 2 * network_size(layers, self.memory) + log)
 
 
 def joint_layers(config: Config[Coordination], hidden_sizes: Sequence[int]) -> list[int]:

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from baselines.learners.pattern import options
+from baselines.learners.presets import algorithm_learner
 from baselines.runs.learner import Ability, Learner
 from netcomm_env import Config
 from netcomm_env.core.options import Options
@@ -25,11 +26,6 @@ def _not_text(*spaces: Space) -> str | None:
     return None if _has_text(*spaces) else "cannot use the tokens channel: it is the baseline for text alone"
 
 
-def _check_gumbel(config: Config[Patterns], _: Any) -> None:
-    if config.game.reward != "gp":
-        raise ValueError("gumbel differentiates the gp reward: use reinforce or dqn for any other")
-
-
 def _check_one_pair(config: Config[Patterns], _: Any) -> None:
     if config.has_graph:
         raise ValueError("SB3's learners train one agent: use gumbel, reinforce or dqn for a population")
@@ -48,33 +44,31 @@ def _check_sb3_dqn(config: Config[Patterns], chosen: options.RoleOptions) -> Non
 
 _learner = partial(Learner, games=[Patterns, CompositionalPatterns, SpectralPatterns], misfit=_not_tokens)
 _scripted = partial(_learner, options=Options, rounds=1, abilities=Ability.NONE, check=_check_no_play)
-_network = partial(
-    _learner, abilities=Ability.SINGLE_AGENTS | Ability.WARM_START, uses_torch=True, takes_one_seat=False
+_network = partial(_learner, uses_torch=True, takes_one_seat=False)
+_preset = partial(
+    algorithm_learner,
+    agent=f"{_HOME}.forms:PatternPlayer",
+    trainer=f"{_HOME}.forms:PatternTrainer",
+    games=[Patterns],
+    misfit=_not_tokens,
 )
 
 LEARNERS = {
-    "dqn": _network(
+    "dqn": _preset(
         "Branching DQN: a head for each token and each dot.",
-        options.BranchingOptions,
-        f"{_HOME}.branching:BranchingPlayer",
-        3_000_000,
-        f"{_HOME}.branching:BranchingTrainer",
+        algorithm=f"{_HOME}.branching:Branching",
+        rounds=3_000_000,
+        is_default=True,
     ),
-    "reinforce": _network(
-        "REINFORCE, on the reward alone.",
-        options.ReinforceOptions,
-        f"{_HOME}.pair:Player",
-        4_000_000,
-        f"{_HOME}.reinforce:ReinforceTrainer",
+    "reinforce": _preset(
+        "REINFORCE, on the reward alone.", algorithm=f"{_HOME}.presets:PatternReinforce", rounds=4_000_000
     ),
-    "gumbel": _network(
-        "Straight-through Gumbel-Softmax, through a differentiable score.",
-        options.GumbelOptions,
-        f"{_HOME}.pair:Player",
-        2_000_000,
-        f"{_HOME}.gumbel:GumbelTrainer",
-        check=_check_gumbel,
+    "gumbel": _preset(
+        "A gradient through the channel, from a differentiable score.",
+        algorithm=f"{_HOME}.presets:PatternGumbel",
+        rounds=2_000_000,
     ),
+    "ppo": _preset("PPO, on the reward alone.", algorithm=f"{_HOME}.presets:PatternPPO", rounds=2_000_000),
     "codebook": _scripted(
         "Residual k-means, fitted beforehand with no play.",
         agent=f"{_HOME}.scripted:CodebookPlayer",

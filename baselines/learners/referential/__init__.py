@@ -1,5 +1,5 @@
 """The referential game's own learners."""
 
-from baselines.learners.referential.options import LI_AND_BOWLING, Sizes
+from baselines.learners.referential.sizes import LI_AND_BOWLING, Sizes
 
 __all__ = ["LI_AND_BOWLING", "Sizes"]

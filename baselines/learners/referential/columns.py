@@ -4,27 +4,28 @@ In this layout a network's gates are whole blocks and a softmax runs across rows
 for small widths. Tokens are whole numbers, shape (agents, n), or one-hot columns where they need a gradient.
 """
 
-from typing import NamedTuple
-
+import numpy as np
 import torch
 from torch import Tensor
 
-from baselines.learners.stacked.network import Part, Weights
+from baselines.networks.base import Part, Weights
+
+_MOST_FEATURES = 64
+_MIXER = np.random.default_rng(0).random(_MOST_FEATURES)
 
 
-class Shown(NamedTuple):
-    """Objects as rows of a table, so that a network can compute once for each distinct one."""
+def distinct(features: Tensor) -> tuple[Tensor, Tensor | None]:
+    """Return objects (agents, n, features) as columns, and the `places` that spread those to the n meetings.
 
-    table: Tensor
-    """Features, shape (objects, features)."""
-    rows: Tensor
-    """Shape (agents, n) for targets, and (agents, candidates, n) for candidates."""
-
-    def distinct(self) -> tuple[Tensor, Tensor | None]:
-        """Return targets' features as columns, and the `places` that spread those to the n meetings."""
-        if len(self.table) < self.rows.shape[1]:
-            return self.table.T.expand(len(self.rows), -1, -1), self.rows
-        return self.table[self.rows].mT, None
+    Where there are fewer objects than meetings, a network then computes once for each.
+    """
+    n_agents, count, width = features.shape
+    if count > _MOST_FEATURES // 2 and width <= _MOST_FEATURES and features.is_cpu:
+        rows = features.flatten(0, 1)
+        _, firsts, places = np.unique((rows.numpy() * _MIXER[:width]).sum(1), return_index=True, return_inverse=True)
+        if len(firsts) < count:
+            return rows[firsts].T.expand(n_agents, -1, -1), torch.as_tensor(places).view(n_agents, count)
+    return features.mT, None
 
 
 def spread(columns: Tensor, places: Tensor | None) -> Tensor:

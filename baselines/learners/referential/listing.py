@@ -1,42 +1,17 @@
-"""The list of the referential game's own learners."""
+"""The list of the referential game's presets."""
 
 from functools import partial
-from pkgutil import resolve_name
 
-from baselines.learners.referential import options
-from baselines.runs.learner import Ability, Learner
-from netcomm_env import Config
+from baselines.learners.presets import algorithm_learner
 from netcomm_env.games.referential import Referential
 
-_HOME = "baselines.learners.referential"
-
-
-def _check(config: Config[Referential], chosen: options.NetworkOptions) -> None:
-    if callable(chosen.network):
-        resolve_name(f"{_HOME}.players:check_networks")(config.game, chosen)
-
-
-_learner = partial(
-    Learner,
-    agent=f"{_HOME}.players:Player",
-    rounds=3_000_000,
-    abilities=Ability.SINGLE_AGENTS | Ability.WARM_START | Ability.LONGER_RUNS,
-    games=[Referential],
-    check=_check,
-    uses_torch=True,
-    takes_one_seat=False,
-)
+_HOME = "baselines.learners.referential.presets"
+_preset = partial(algorithm_learner, rounds=3_000_000, games=[Referential])
 
 LEARNERS = {
-    "reinforce": _learner(
-        "REINFORCE, with no gradient across the channel.",
-        options.ReinforceOptions,
-        trainer=f"{_HOME}.reinforce:ReinforceTrainer",
-        is_default=True,
+    "reinforce": _preset(
+        "REINFORCE, with no gradient across the channel.", algorithm=f"{_HOME}:ReferentialReinforce", is_default=True
     ),
-    "gumbel": _learner(
-        "Straight-through Gumbel-Softmax, from the listener's cross-entropy.",
-        options.GumbelOptions,
-        trainer=f"{_HOME}.gumbel:GumbelTrainer",
-    ),
+    "gumbel": _preset("The listener's gradient, through the channel.", algorithm=f"{_HOME}:ReferentialGumbel"),
+    "ppo": _preset("PPO, with a listener that is told the answer.", algorithm=f"{_HOME}:ReferentialPPO"),
 }

@@ -3,36 +3,55 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
 from typing_extensions import override
 
-from baselines.learners.referential.columns import Shown, linear, linear_parts, one_hot, spread
-from baselines.learners.referential.options import Sizes
+from baselines.learners.referential.columns import distinct, linear, linear_parts, one_hot, spread
 from baselines.learners.referential.readers import Memory, Reader
-from baselines.learners.stacked.network import MLP, Network, Part, Weights
+from baselines.learners.referential.sizes import Sizes
+from baselines.networks.base import MLP, Network, Part, Weights
 
 Choose = Callable[[Tensor], Tensor]
 """From the logits of the next token, shape (agents, symbols, n), to the token."""
-
-_SMALL_TABLE = 256
 
 
 class Speaker(Network, ABC):
     """From an object to a message."""
 
+    sizes: Sizes
+
+    @override
+    def __call__(self, weights: Weights, *inputs: Any) -> Tensor:
+        """Return all tokens' logits, given the features and any noise that is added to them when a token is chosen."""
+        features, noise = inputs
+        logits: list[Tensor] = []
+        leans = [0.0] * self.sizes.message_length if noise is None else noise.mT.chunk(self.sizes.message_length, dim=1)
+
+        def choose(own: Tensor) -> Tensor:
+            logits.append(own)
+            return (own.detach() + leans[len(logits) - 1]).max(1).indices
+
+        self.speak(weights, features, choose)
+        return torch.cat(logits, dim=1).mT
+
     @abstractmethod
-    def speak(self, weights: Weights, targets: Shown, choose: Choose) -> None:
+    def speak(self, weights: Weights, features: Tensor, choose: Choose) -> None:
         """Call `choose` for each token in turn."""
 
 
-class Listener(Network, ABC):
+class Listener(Network):
     """From a message and candidates to a choice."""
 
-    @abstractmethod
-    def listen(self, weights: Weights, heard: Tensor, candidates: Shown) -> Tensor:
-        """Return logits, shape (agents, outputs, n), given messages with their tokens along the second axis."""
+    sizes: Sizes
+
+    def parts_of(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the one-hot tokens, shape (..., length, symbols), and the candidates, (..., candidates, features)."""
+        sizes, size = self.sizes, self.sizes.message_length * self.sizes.n_symbols
+        candidates = features.detach()[..., size:].unflatten(-1, (sizes.n_candidates, sizes.n_features))
+        return features[..., :size].unflatten(-1, (sizes.message_length, sizes.n_symbols)), candidates
 
 
 class SequenceSpeaker(Speaker):
@@ -44,8 +63,8 @@ class SequenceSpeaker(Speaker):
         super().__init__(see | reader.parts | linear_parts("say", sizes.hidden_sizes[-1], sizes.n_symbols))
 
     @override
-    def speak(self, weights: Weights, targets: Shown, choose: Choose) -> None:
-        features, places = targets.distinct()
+    def speak(self, weights: Weights, features: Tensor, choose: Choose) -> None:
+        features, places = distinct(features)
         output, memory = self.reader.begin(weights, features)
         token = choose(spread(linear(weights, "say", output), places))
         for _ in range(self.sizes.message_length - 1):
@@ -53,22 +72,14 @@ class SequenceSpeaker(Speaker):
             token, places = choose(linear(weights, "say", output)), None
 
 
-class MLPSpeaker(Speaker):
+class MLPSpeaker(MLP):
     """Has an output for each symbol in each position, so its tokens do not depend on each other."""
 
     def __init__(self, sizes: Sizes) -> None:
-        self.sizes = sizes
-        self.mlp = MLP([sizes.n_features, *sizes.hidden_sizes, sizes.message_length * sizes.n_symbols])
-        super().__init__(self.mlp.parts)
-
-    @override
-    def speak(self, weights: Weights, targets: Shown, choose: Choose) -> None:
-        features, places = targets.distinct()
-        for logits in spread(self.mlp(weights, features.mT).mT, places).chunk(self.sizes.message_length, dim=1):
-            choose(logits)
+        super().__init__([sizes.n_features, *sizes.hidden_sizes, sizes.message_length * sizes.n_symbols])
 
 
-class EncodingListener(Listener):
+class EncodingListener(Listener, ABC):
     """Encodes the message alone. A candidate's logit is the dot product of that with a linear map of its features."""
 
     def __init__(self, sizes: Sizes, encoder: dict[str, Part]) -> None:
@@ -89,23 +100,20 @@ class EncodingListener(Listener):
         return self.encode(weights, messages.T.to(some.device).expand(len(some), -1, -1))
 
     @override
-    def listen(self, weights: Weights, heard: Tensor, candidates: Shown) -> Tensor:
-        length, symbols = self.sizes.message_length, self.sizes.n_symbols
-        if symbols**length <= heard.shape[-1] and not heard.is_floating_point():
-            worth = symbols ** torch.arange(length - 1, -1, -1, device=heard.device)
-            encoded, places = self.encode_all(weights), (heard * worth[:, None]).sum(1)
+    def __call__(self, weights: Weights, *inputs: Any) -> Tensor:
+        (heard, candidates), length, symbols = self.parts_of(inputs[0]), self.sizes.message_length, self.sizes.n_symbols
+        if symbols**length <= heard.shape[1] and not heard.requires_grad:  # Each message is then read only once.
+            worth = symbols ** torch.arange(length - 1, -1, -1)[:, None] * torch.arange(symbols)
+            encoded, places = self.encode_all(weights), (heard.flatten(2) @ worth.ravel().to(heard)).long()
         else:
-            encoded, places = self.encode(weights, heard), None
+            encoded, places = self.encode(weights, heard.permute(0, 2, 3, 1)), None
         if not self.sizes.n_candidates:
-            return spread(linear(weights, "answer", encoded), places)
+            return spread(linear(weights, "answer", encoded), places).mT
 
         # The two linear maps are joined first, which gives a weight for each feature and spares the candidates.
         look = weights["look.weight"].mT
         wanted = torch.baddbmm(look @ weights["answer.bias"][..., None], look @ weights["answer.weight"], encoded)
-        wanted, (table, rows) = spread(wanted, places), candidates
-        if len(table) <= _SMALL_TABLE:
-            return torch.bmm(table.expand(len(rows), -1, -1), wanted).gather(1, rows)
-        return (table[rows] * wanted.mT[:, None]).sum(3)
+        return (candidates.permute(0, 2, 3, 1) * spread(wanted, places)[:, None]).sum(2).mT
 
 
 class SequenceListener(EncodingListener):

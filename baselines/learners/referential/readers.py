@@ -10,8 +10,8 @@ from typing_extensions import override
 
 from baselines.learners.referential.columns import linear, linear_parts, one_hot, spread
 from baselines.learners.referential.lstm_cell import fused_cell, plain_cell
-from baselines.learners.referential.options import HEADS, Sizes
-from baselines.learners.stacked.network import Part, Weights
+from baselines.learners.referential.sizes import HEADS, Sizes
+from baselines.networks.base import Part, Weights
 
 Memory = Sequence[Sequence[Tensor]]
 """What each layer keeps of the steps so far. It is empty before the first."""

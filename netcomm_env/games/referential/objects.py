@@ -10,6 +10,7 @@ import numpy as np
 
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array, as_numbers
+from netcomm_env.core.compiling import compiled
 from netcomm_env.core.streams import Stream
 
 MAX_NUMBERS = 50_000_000
@@ -114,12 +115,23 @@ class Objects:
 
 def distinct_others(rng: np.random.Generator, pool: Array, targets: Array, count: int) -> Array:
     """Return, for each of `targets` (n,), a uniform set of `count` others from the sorted `pool`: shape (n, count)."""
-    # Floyd's algorithm, whose time does not grow with the pool.
-    tops = np.arange(len(pool) - 1 - count, len(pool) - 1)
-    places = (rng.random((count, len(targets))) * (tops[:, None] + 1)).astype(int)
-    for done in range(1, count):
-        places[done, (places[:done] == places[done]).any(axis=0)] = tops[done]
-    return np.asarray(pool[places + (places >= pool.searchsorted(targets))].T)
+    others = np.empty((len(targets), count), int)
+    _draw_others(others, rng.random((count, len(targets))), pool, pool.searchsorted(targets))
+    return others
+
+
+@compiled
+def _draw_others(out: Array, draws: Array, pool: Array, targets: Array) -> None:
+    """Floyd's algorithm, whose time does not grow with the pool. `targets` are places in it."""
+    for row, places in enumerate(out):
+        for done in range(len(places)):
+            top = len(pool) - 1 - len(places) + done
+            places[done] = int(draws[done, row] * (top + 1))
+            for earlier in range(done):
+                if places[earlier] == places[done]:
+                    places[done] = top
+        for done, place in enumerate(places):
+            places[done] = pool[place + (place >= targets[row])]
 
 
 def _numbered(attributes: Any, count: int) -> Array:

@@ -1,0 +1,1 @@
+"""The bundled algorithms. Each is written as a user's would be, and imports no game."""

@@ -1,0 +1,102 @@
+"""The algorithms with the referential game's networks, and with options that are tuned for it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from typing_extensions import override
+
+from baselines.agent import Seat
+from baselines.algorithm import Turn
+from baselines.algorithms.policy import PolicyAlgorithm
+from baselines.algorithms.ppo import PPO
+from baselines.algorithms.reinforce import Reinforce
+from baselines.learners.referential import networks, readers
+from baselines.learners.referential.own import OwnListener, OwnSpeaker
+from baselines.learners.referential.sizes import HEADS, Sizes
+from baselines.learners.tokens import EndingGumbel, PhasedCost
+from baselines.torch_tools import checked_device
+from netcomm_env import option
+from netcomm_env.config import imported_code
+from netcomm_env.core.options import unknown
+
+_READERS: dict[str, Callable[[Sizes], readers.Reader]] = {
+    "lstm": readers.LSTM,
+    "gru": readers.GRU,
+    "transformer": readers.Transformer,
+}
+_FORCED = 1e9
+"""Added to a token's logit, this makes a speaker say it."""
+
+
+class _Preset(PhasedCost, PolicyAlgorithm):
+    """A listener scores each candidate against the message. One that saw them all as a flat vector stays at chance."""
+
+    network: Any = option("mlp", "lstm, gru, transformer, mlp, or module:function for your own nn.Module.")
+    hidden_sizes, batch_size, learning_rate = (64,), 100, 2e-3
+    entropy_falls, listener_entropy_weight = False, 0.0
+
+    @override
+    def check(self) -> None:
+        super().check()
+        if isinstance(self.network, str) and ":" not in self.network:
+            if self.network not in (names := [*_READERS, "mlp"]):
+                raise ValueError(f"{unknown('network', self.network, names)}, or give module:function")
+        else:
+            object.__setattr__(self, "network", imported_code("network", self.network))
+        if not self.hidden_sizes and not callable(self.network):
+            raise ValueError("hidden_sizes is empty: give the units of at least one layer, as in (64,)")
+        if self.network == "transformer" and (len(set(self.hidden_sizes)) > 1 or self.hidden_sizes[0] % HEADS):
+            raise ValueError(
+                f"a transformer's blocks have one width, which its {HEADS} heads share, and hidden_sizes is "
+                f"{self.hidden_sizes}: give equal multiples of {HEADS}, as in (64, 64)"
+            )
+
+    @override
+    def make_actor(self, seat: Seat) -> Any:
+        sizes = Sizes.of(seat.config.game, seat.roles[0], self.hidden_sizes)
+        speaks = sizes.role == "speaker"
+        if callable(self.network):
+            return (OwnSpeaker if speaks else OwnListener)(sizes, self.network, checked_device(self.device))
+        if self.network == "mlp":
+            return (networks.MLPSpeaker if speaks else networks.MLPListener)(sizes)
+        return (networks.SequenceSpeaker if speaks else networks.SequenceListener)(sizes, _READERS[self.network](sizes))
+
+    @override
+    def outputs(self, turn: Turn, features: Tensor, noise: Tensor | None = None) -> Tensor:
+        if turn.role != "speaker" or self.network == "mlp":
+            return super().outputs(turn, features)
+        if "choices" in turn.kept:  # The message has been sent, and each token is to follow the same ones again.
+            said = turn.kept["choices"]
+            noise = _FORCED * torch.nn.functional.one_hot(said, turn.head.size // said.shape[1]).flatten(1)
+        outputs: Tensor = turn.network(features, noise)
+        return outputs
+
+
+class ReferentialReinforce(_Preset, Reinforce):
+    """REINFORCE, with the recipe that lets a population learn."""
+
+    network, samples = "lstm", 5
+    baseline, speaker_reward = "standardized", "expected"
+
+    @override
+    def advantage(self, turn: Turn, rewards: Tensor) -> Tensor:
+        game: Any = turn.game
+        if not game.length_cost or self.baseline != "standardized":
+            return super().advantage(turn, rewards)
+        # One deal's spread would make a token's cost count as much as a success. An agent's keeps them in proportion.
+        centred = rewards - self.mean_of_peers(turn, rewards)
+        return centred / (turn.agent_mean(centred.square()).sqrt() + 1e-6)
+
+
+class ReferentialGumbel(_Preset, EndingGumbel):
+    """The gradient of the listener's cross-entropy, through the channel."""
+
+    entropy_weight = 0.1
+
+
+class ReferentialPPO(_Preset, PPO):
+    """PPO for the speaker, and a listener that is told the answer."""
+
+    entropy_weight = 0.03

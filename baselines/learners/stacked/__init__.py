@@ -1,1 +1,0 @@
-"""The PyTorch trainer for any game, which stacks the weights of all agents and of many populations."""

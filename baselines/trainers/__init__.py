@@ -1,0 +1,1 @@
+"""The trainer of algorithms, which stacks the weights of all agents and of many populations."""

@@ -1,0 +1,121 @@
+"""`Player`: one seat's agent of an algorithm, as `load` gives it."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+import torch
+from typing_extensions import override
+
+from baselines.agent import PlayOnly, Seat
+from baselines.algorithm import Algorithm, Role, Turn
+from baselines.networks.base import Network, Networks, Weights
+from baselines.networks.modules import Stacked
+from baselines.networks.rows import ByAgent
+from baselines.torch_tools import checked_device
+from netcomm_env.core.arrays import Array
+
+
+def chosen(algorithm: Algorithm, turn: Turn, role: Role) -> Array:
+    """Return an algorithm's actions for a turn as the rules take them, or raise a ValueError that names its fault."""
+    actions, batches = algorithm.act(turn), role.game.action_batches[role.game.roles.index(role.name)]
+    try:
+        return batches.checked(actions.detach().cpu().numpy() if torch.is_tensor(actions) else actions, len(turn))
+    except ValueError as error:
+        raise ValueError(f"{type(algorithm).__name__}.act gave no action from {batches.space}: {error}") from None
+
+
+class Player(PlayOnly):
+    """A seat's weights in every population. It plays, without exploring, those of the one numbered `population`."""
+
+    def __init__(self, seat: Seat, algorithm: Algorithm) -> None:
+        self.algorithm, self.device, self.population = algorithm, checked_device(algorithm.device), 0
+        self._game, self._seat = seat.config.game, seat
+        self.networks = self._new_networks()
+        self.rows = torch.zeros(algorithm.populations, self.networks.size, device=self.device)
+        """Shape (populations, size). While it trains, these are rows of the trainer's stack."""
+        self._turns = [turn for turn, role in enumerate(self._game.turns) if role in seat.roles]
+        self._turn, self._earlier = self._turns[0], list[Turn]()
+        if len(self._turns) > len(seat.roles):  # Only then does it remember anything within a round.
+            self.start_round = self._forget
+
+    def at_turn(self, turn: int) -> None:
+        """Be told which of the game's turns comes next. `play` does so; otherwise it takes its own in order."""
+        self._turn = turn
+
+    @override
+    def act(self, observation: Any) -> Any:
+        is_dict = isinstance(observation, Mapping)
+        batch = {key: np.asarray(part)[None] for key, part in observation.items()} if is_dict else [observation]
+        return self.act_batch(batch)[0]
+
+    @torch.no_grad()
+    def act_batch(self, observations: Any) -> Array:
+        """Return the action for each row."""
+        number, role = self._turn, self._roles[self._game.sides[self._turn]]
+        features = torch.as_tensor(role.features.of(observations), device=self.device)
+        earlier = [turn for turn in self._earlier if turn.number < number and turn.role == role.name]
+        network = ByAgent(self.networks, self.rows, np.full(len(features), self.population))
+        seats = np.full(len(features), self._seat.number)
+        turn = Turn(number, features, network, False, earlier, role, seats, len(self._seat.config.roster))
+        actions = chosen(self.algorithm, turn, role)
+        self._turn, self._earlier = next((t for t in self._turns if t > number), self._turns[0]), [*earlier, turn]
+        return actions
+
+    def in_population(self, population: int) -> Self:
+        """Return the agent in this seat of another population."""
+        twin = copy.copy(self)
+        twin.population = population
+        if hasattr(self, "start_round"):
+            twin.start_round = twin._forget
+        return twin
+
+    def state(self) -> dict[str, Array]:
+        """Return a copy of the weights by name. With several populations, each array has a first axis for them."""
+        return {name: view.cpu().numpy().copy() for name, view in self._views().items()}
+
+    @override
+    def restore(self, state: Mapping[str, Array]) -> None:
+        views = self._views()
+        for name in sorted(views.keys() | state.keys()):
+            saved, wanted = (tuple(each[name].shape) if name in each else "absent" for each in (state, views))
+            if saved != wanted:
+                raise ValueError(
+                    f"the saved weights do not fit this network: {name} is {saved} there, and {wanted} here. "
+                    "Give the same network, sizes and populations as in that run"
+                )
+        for name, view in views.items():
+            view.copy_(torch.tensor(state[name]))
+
+    @cached_property
+    def _roles(self) -> list[Role]:
+        return [Role(self._game, side, self.device) for side in range(len(self._game.roles))]
+
+    def _forget(self) -> None:
+        self._turn, self._earlier = self._turns[0], []
+
+    def _new_networks(self) -> Networks:
+        seat, title = self._seat, f"the network that {type(self.algorithm).__name__} makes for {self._seat.name}"
+        seat = replace(seat, observation_space=self._game.observation_parts(seat.roles[0]) or seat.observation_space)
+
+        def made(rng: np.random.Generator) -> Mapping[str, Any]:
+            networks = self.algorithm.make_network(replace(seat, rng=rng))
+            return networks if isinstance(networks, dict) else {"": networks}
+
+        def member(name: str, rng: np.random.Generator) -> Any:
+            return made(rng)[name]
+
+        with torch.random.fork_rng(devices=[]):
+            members = made(np.random.default_rng(0)).items()
+        stacked = (
+            each if isinstance(each, Network) else Stacked(partial(member, name), title, self.device)
+            for name, each in members
+        )
+        return Networks(dict(zip(dict(members), stacked, strict=True)))
+
+    def _views(self) -> Weights:
+        views = self.networks.split(self.rows)
+        return views if len(self.rows) > 1 else {name: view[0] for name, view in views.items()}

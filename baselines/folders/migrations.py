@@ -223,6 +223,14 @@ def _leave_scheduled_lattices_undirected(config: Record) -> None:
 
 
 @step(CONFIG, until=3)
+def _keep_the_first_forms_of_two_learners(config: Record) -> None:
+    if config["algo"] == "sb3-ppo" and "n_messages" in config["settings"]:
+        config["settings"].setdefault("simultaneous", False)
+    if config["algo"] == "tabular-q" and config["env"].startswith("naming"):
+        config["settings"].setdefault("sees_history", True)
+
+
+@step(CONFIG, until=3)
 def _let_newcomers_reuse_names(config: Record) -> None:
     settings = config["settings"]
     has_newcomers = any(event.get("replace") for event in settings.get("schedule") or ())

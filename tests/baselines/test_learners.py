@@ -13,7 +13,7 @@ QUICK = {
     "tabular-q": {"rounds": 4000, "epsilon_decay": 0.99},
     "batched-dqn": {"rounds": 2000, "epsilon_decay": 0.99, "populations": 3, "learning_rate": 0.003, "memory": 200},
     "sb3-dqn": {"rounds": 2000, "epsilon_decay": 0.99, "learning_rate": 0.003, "memory": 200},
-    "sb3-ppo": {"rounds": 3500, "learning_rate": 0.003},
+    "sb3-ppo": {"simultaneous": False, "rounds": 3500, "learning_rate": 0.003},
 }
 
 

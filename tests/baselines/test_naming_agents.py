@@ -206,9 +206,15 @@ def test_trained_agents_load_and_start_other_runs(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_table_of_names_reaches_consensus_among_ten_agents():
+    metrics = baselines.train("naming-clique-v0", "tabular-q", form="matching", rounds=8000, test_points=0).metrics
+    assert metrics["greedy_success"] == 1 and metrics["consensus_round"] < 8000
+
+
+@pytest.mark.slow
 def test_a_general_learner_beats_chance_in_the_matching_form():
     options = {"form": "matching", "n_names": 3, "n_agents": 4, "rounds": 8000, "test_points": 0}
-    assert baselines.train("naming-clique-v0", "tabular-q", **options).metrics["greedy_success"] > 0.9
+    assert baselines.train("naming-clique-v0", "general-tabular-q", **options).metrics["greedy_success"] > 0.9
     assert baselines.train("naming-clique-v0", "random", **options).metrics["success"] == pytest.approx(1 / 3, abs=0.04)
 
 

@@ -10,14 +10,15 @@ import baselines
 import netcomm_env
 from baselines.planning import make_plan
 
-train = partial(baselines.train, algo="sb3-ppo", simultaneous=True, curve_points=1)
+train = partial(baselines.train, algo="sb3-ppo", curve_points=1)
 NAMES = ("gamma", "learning_rate", "entropy_weight", "rollout_rounds", "epochs")
 
 
 @pytest.mark.parametrize(
     ("given", "recorded"),
     [
-        ({}, [0.5, 0.001, 0.0, 128, 10]),
+        ({}, [0.99, 0.003, 0.01, 100, 10]),
+        ({"pairing": lambda graph, rng, count: (0, 1)}, [0.5, 0.001, 0.0, 128, 10]),
         ({"simultaneous": False}, [0.5, 0.001, 0.0, 128, 10]),
         ({"simultaneous": True}, [0.99, 0.003, 0.01, 100, 10]),
         ({"simultaneous": True, "gamma": 0.5, "entropy_weight": 0}, [0.5, 0.003, 0.0, 100, 10]),

@@ -85,8 +85,8 @@ class SB3PPOOptions(TorchOptions):
         "rollout_rounds": 100,
     }
     simultaneous: bool = option(
-        False,
-        "Let all pairs play at once, in episodes of one round. The defaults are then "
+        True,
+        "Let all pairs play at once, in episodes of one round. Off with contacts or a pairing. If on, the defaults are "
         f"{', '.join(f'{name} {value}' for name, value in simultaneous_defaults.items())}.",
     )
     gamma: float = option(0.5, "Discount. The speaker's reward comes one step late.", low=0, high=1)
@@ -97,6 +97,8 @@ class SB3PPOOptions(TorchOptions):
     @classmethod
     @override
     def take(cls, given: Mapping[str, Any]) -> Self:
+        # One pair at a time, the policy collapses on about one seed in five. But these say who meets.
+        given = {"simultaneous": given.get("contacts") is None and given.get("pairing") is None, **given}
         options = super().take(given)
         return super().take({**cls.simultaneous_defaults, **given}) if options.simultaneous else options
 

@@ -1,4 +1,4 @@
-"""The naming game's agents, one object for each. They follow rules, and pay no heed to rewards."""
+"""The naming game's agents, one object for each. All but the table follow rules, and pay no heed to rewards."""
 
 import math
 from collections import Counter
@@ -10,7 +10,8 @@ from typing_extensions import override
 
 from baselines.agent import Seat
 from baselines.learners.naming import minimal
-from baselines.learners.naming.options import MemoryOptions
+from baselines.learners.naming.options import MemoryOptions, NameTableOptions
+from baselines.learners.tabular import TabularQ
 from netcomm_env import Transition
 from netcomm_env.core.arrays import Array
 from netcomm_env.games.naming.rules import YES
@@ -104,3 +105,17 @@ class Minimal(Sample):
         slots = np.array([*self.names, 0])
         count = minimal.take_in(slots, len(self.names), name, minimal.knows(slots[:-1], name), self.most)
         self.names = slots[:count].tolist()
+
+
+class NameTable(TabularQ):
+    """Tabular Q-learning with one value for each name, unless it `sees_history`."""
+
+    options: NameTableOptions
+
+    @override
+    def shape(self, seat: Seat) -> tuple[int, ...]:
+        return super().shape(seat) if self.options.sees_history else (1, seat.config.game.name_count)
+
+    @override
+    def values_at(self, observation: Any) -> Array:
+        return self.values[0] if len(self.values) == 1 else super().values_at(observation)

@@ -45,19 +45,22 @@ def tally_pairs(log: Log, window: int) -> Iterator[tuple[Array, Array]]:
     Yields the pairs, shape (pairs, 2), and counts by pair, direction, role, message and action.
     In direction 0 the pair's first agent speaks.
     """
-    # A hash table, so that memory follows the pairs that met, not all pairs and not the rounds.
-    slots = 64
-    while not _collect_pairs(log.rounds, log.n_agents, table := np.full(slots, -1)):
-        slots *= 8
-    used = np.flatnonzero(table >= 0)
-    used = used[np.argsort(table[used])]
-    rows = np.full(slots, -1)
-    for part in np.array_split(used, 1 + len(used) * log.n_messages * log.n_actions // _PART_CELLS):
-        rows[part] = np.arange(len(part))
+    rounds, n_agents = log.rounds, log.n_agents
+    speakers, listeners = rounds["speaker"].astype(np.int64), rounds["listener"]
+    keys = np.minimum(speakers, listeners) * n_agents + np.maximum(speakers, listeners)
+    order = keys.astype(np.min_scalar_type(n_agents**2)).argsort(kind="stable")  # Small types sort in linear time.
+    met, sizes = np.unique(keys, return_counts=True)
+    is_recent = np.cumsum(sizes).repeat(sizes) - np.arange(len(keys)) <= window
+    order, rows = order[is_recent], np.arange(len(met)).repeat(sizes)[is_recent]
+    step = max(1, _PART_CELLS // (log.n_messages * log.n_actions))
+    for start in range(0, max(len(met), 1), step):
+        part, own = met[start : start + step], slice(*rows.searchsorted([start, start + step]))
         counts = np.zeros((len(part), 2, 2, log.n_messages, log.n_actions), np.int32)
-        _count_pairs(log.rounds, log.n_agents, window, table, rows, np.zeros(len(part), np.int32), counts)
-        rows[part] = -1
-        yield np.stack(np.divmod(table[part], log.n_agents), axis=1), counts
+        played = rounds.take(order[own])
+        place = rows[own] - start, (played["speaker"] > played["listener"]).astype(int)
+        np.add.at(counts, (*place, SPEAKER, played["message"], played["speaker_action"]), np.int32(1))
+        np.add.at(counts, (*place, LISTENER, played["heard_message"], played["listener_action"]), np.int32(1))
+        yield np.stack(np.divmod(part, n_agents), axis=1), counts
 
 
 @compiled
@@ -83,45 +86,3 @@ def _count_agents(rounds: Array, window: int, tally: Tally) -> None:
                 unfilled -= tally.played[agent] == window
         if unfilled == 0:
             return
-
-
-@compiled
-def _find(table: Array, speaker: int, listener: int, n_agents: int) -> tuple[int, int]:
-    """Return a pair's number, and its slot in `table` or else the free slot where it belongs."""
-    pair = int(min(speaker, listener)) * n_agents + int(max(speaker, listener))
-    slot = (pair * 0x2545F4914F6CDD1D >> 24) & (len(table) - 1)
-    while table[slot] != pair and table[slot] >= 0:
-        slot = (slot + 1) & (len(table) - 1)
-    return pair, slot
-
-
-@compiled
-def _collect_pairs(rounds: Array, n_agents: int, table: Array) -> bool:
-    """Enter every pair in `table`. Give up, with False, once it is half full."""
-    count = 0
-    for index in range(len(rounds)):
-        pair, slot = _find(table, rounds[index]["speaker"], rounds[index]["listener"], n_agents)
-        if table[slot] < 0:
-            table[slot] = pair
-            count += 1
-            if 2 * count > len(table):
-                return False
-    return True
-
-
-@compiled
-def _count_pairs(
-    rounds: Array, n_agents: int, window: int, table: Array, rows: Array, played: Array, counts: Array
-) -> None:
-    unfilled = len(played)
-    for index in range(len(rounds) - 1, -1, -1):
-        record = rounds[index]
-        row = rows[_find(table, record["speaker"], record["listener"], n_agents)[1]]
-        if row >= 0 and played[row] < window:
-            direction = int(record["speaker"] > record["listener"])
-            counts[row, direction, SPEAKER, record["message"], record["speaker_action"]] += 1
-            counts[row, direction, LISTENER, record["heard_message"], record["listener_action"]] += 1
-            played[row] += 1
-            unfilled -= played[row] == window
-            if unfilled == 0:
-                return

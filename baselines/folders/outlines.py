@@ -120,9 +120,9 @@ def from_stored_arrays(outline: Mapping[str, Any], arrays: Mapping[str, Array]) 
 
 
 def drawn_outline(graph: nx.Graph) -> dict[str, Any] | None:
-    """Return the outline of a graph that a bundled topology drew and nobody has changed, or None."""
+    """Return the outline of a graph that a bundled topology drew, or None."""
     store = store_of(graph)
-    if store is None or store.origin is None or store.written_nodes or store.written_edges:
+    if store is None or store.origin is None:
         return None
     topology, seeds = store.origin
     id = next(id for id, kind in TOPOLOGIES.items() if type(topology) is kind)

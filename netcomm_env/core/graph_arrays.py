@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -111,12 +112,9 @@ def is_large(graph: nx.Graph) -> bool:
     return bool(graph.number_of_edges() > LARGE)
 
 
-def is_implicit(graph: nx.Graph, *, weighted: bool = False) -> bool:
-    """Return whether this is a clique that is kept as a rule, and if `weighted` has been given no weights since.
-
-    Its edges may be too many to list.
-    """
-    return type(store := store_of(graph)) is Store and not (weighted and store.written_edges)
+def is_implicit(graph: nx.Graph) -> bool:
+    """Return whether this is a clique that is kept as a rule. Its edges may be too many to list."""
+    return type(store_of(graph)) is Store
 
 
 def footprint(graph: nx.Graph) -> int:
@@ -127,15 +125,25 @@ def footprint(graph: nx.Graph) -> int:
 
 def edge_arrays(graph: nx.Graph) -> tuple[Array, Array | None]:
     """Return the edges, shape (edges, 2), and their weights: NaN where one has none, and None if none has."""
-    store = store_of(graph)
-    if store is not None and not store.written_edges:
+    if (store := store_of(graph)) is not None:
         return _edges(graph).copy(), None if store.weights is None else store.weights.copy()
-    weights = np.array([weight for *_, weight in graph.edges(data="weight", default=math.nan)], float)
-    return _listed_edges(graph), None if np.isnan(weights).all() else weights
+    weights = []
+    for source, target, weight in graph.edges(data="weight"):
+        if weight is not None and not (isinstance(weight, numbers.Real) and math.isfinite(weight)):
+            raise ValueError(bad_weight(source, target, weight))
+        weights.append(weight)
+    values = np.array(weights, float)
+    return _edges(graph), None if np.isnan(values).all() else values
+
+
+def bad_weight(source: Any, target: Any, weight: Any) -> str:
+    """Return the message for an edge whose weight cannot be played."""
+    mend = "give it a finite number that is not negative, or remove it"
+    return f"the edge between nodes {source!r} and {target!r} has weight {weight!r}: {mend}"
 
 
 def arcs(graph: nx.Graph) -> Arcs:
-    """Return whom each node points to. `edges` in it are not to be relied on: for weights, use `weighted_arcs`."""
+    """Return whom each node points to. `edges` in it are places in those of `edge_arrays`."""
     if isinstance(store := store_of(graph), EdgeStore):
         return store.arcs
     return Arcs.of(len(graph), _edges(graph), directed=graph.is_directed())
@@ -143,9 +151,7 @@ def arcs(graph: nx.Graph) -> Arcs:
 
 def weighted_arcs(graph: nx.Graph) -> tuple[Arcs, Array]:
     """Return whom each node points to, and beside `ends` the weight of each arc, which is 1 unless it has one."""
-    edges, weights = edge_arrays(graph)
-    is_stored = isinstance(store := store_of(graph), EdgeStore) and not store.written_edges
-    found = arcs(graph) if is_stored else Arcs.of(len(graph), edges, directed=graph.is_directed())
+    found, weights = arcs(graph), edge_arrays(graph)[1]
     return found, np.ones(len(found.ends)) if weights is None else np.nan_to_num(weights, nan=1.0)[found.edges]
 
 
@@ -158,8 +164,7 @@ def degrees(graph: nx.Graph) -> Array:
 
 def node_values(graph: nx.Graph, attribute: str) -> list[Any]:
     """Return one attribute of each node, with None where a node lacks it."""
-    store = store_of(graph)
-    if store is None or store.written_nodes:
+    if (store := store_of(graph)) is None:
         return [value for _, value in graph.nodes(data=attribute)]
     return list(store.columns[attribute]) if attribute in store.columns else [None] * len(graph)
 
@@ -168,15 +173,12 @@ def _edges(graph: nx.Graph) -> Array:
     if isinstance(store := store_of(graph), EdgeStore):
         return store.edges
     if store is None:
-        return _listed_edges(graph)
+        places = {node: place for place, node in enumerate(graph)}
+        ends = map(places.__getitem__, itertools.chain.from_iterable(graph.edges()))
+        return np.fromiter(ends, np.int32).reshape(-1, 2)
     if store.n_edges > MAX_EDGES:
         raise ValueError(
             f"this would list the {store.n_edges:,} edges of a clique, and the limit is {MAX_EDGES:,}: "
             'name it by its ID, "clique-v0"'
         )
     return np.transpose(np.triu_indices(len(graph), 1)).astype(np.int32)
-
-
-def _listed_edges(graph: nx.Graph) -> Array:
-    places = {node: place for place, node in enumerate(graph)}
-    return np.fromiter(map(places.__getitem__, itertools.chain.from_iterable(graph.edges())), np.int32).reshape(-1, 2)

@@ -1,17 +1,16 @@
 """What makes a graph playable, and the limits on its size."""
 
 import copy
-import math
-import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import networkx as nx
 import numpy as np
 
+from netcomm_env.core.arrays import Array
 from netcomm_env.core.graph_arrays import MAX_EDGES as MAX_EDGES
-from netcomm_env.core.graph_arrays import edge_arrays, is_implicit
-from netcomm_env.core.lazy_graphs import EdgeStore, lazy_graph, store_of
+from netcomm_env.core.graph_arrays import bad_weight, edge_arrays, is_implicit
+from netcomm_env.core.lazy_graphs import lazy_graph, store_of
 
 MAX_AGENTS = 1_000_000
 
@@ -36,47 +35,36 @@ def check_graph(graph: nx.Graph) -> None:
     if graph.is_multigraph():
         kind = "DiGraph" if graph.is_directed() else "Graph"
         raise ValueError(f"the graph is a multigraph: merge parallel edges with networkx.{kind}(graph)")
-    loops, isolated, weighted = _suspects(graph)
-    for node in loops:
+    if is_implicit(graph):
+        return
+    edges, weights = edge_arrays(graph)
+    for node in edges[np.equal(*edges.T), 0]:
         raise ValueError(f"node {_name(graph, node)!r} has a self-loop, and no agent plays itself: remove that edge")
-    for node in isolated:
+    for node in _unmet(graph, edges):
         raise ValueError(f"node {_name(graph, node)!r} is isolated, with no neighbour to play: connect it or remove it")
-    for source, target, weight in weighted:
-        if not isinstance(weight, numbers.Real) or not math.isfinite(weight) or weight < 0:
-            raise ValueError(bad_weight(_name(graph, source), _name(graph, target), weight))
+    if weights is not None:
+        for edge in np.flatnonzero(np.isinf(weights) | (weights < 0)):
+            source, target = (_name(graph, end) for end in edges[edge])
+            raise ValueError(bad_weight(source, target, weights.item(edge)))
 
 
-def bad_weight(source: Any, target: Any, weight: Any) -> str:
-    """Return the message for an edge whose weight cannot be played."""
-    mend = "give it a finite number that is not negative, or remove it"
-    return f"the edge between nodes {source!r} and {target!r} has weight {weight!r}: {mend}"
+def _unmet(graph: nx.Graph, edges: Array) -> Array:
+    """Return the positions of the nodes that are in none of `edges`."""
+    return np.flatnonzero(np.bincount(edges.ravel(), minlength=len(graph)) == 0)
 
 
-def _suspects(graph: nx.Graph) -> tuple[Iterable[Any], Iterable[Any], Iterable[Any]]:
-    """Return the nodes with a self-loop, the isolated ones, and the edges whose weights are to be checked."""
-    store = store_of(graph)
-    if store is None or store.written_edges:
-        return nx.nodes_with_selfloops(graph), nx.isolates(graph), graph.edges(data="weight", default=1.0)
-    if not isinstance(store, EdgeStore):
-        return (), (), ()
-    edges, weights = store.edges, np.empty(0) if store.weights is None else store.weights
-    is_met = np.zeros(len(graph), bool)
-    is_met[edges] = True
-    odd = ((*edges[edge].tolist(), weights.item(edge)) for edge in np.flatnonzero(np.isinf(weights) | (weights < 0)))
-    return map(int, edges[np.equal(*edges.T), 0]), map(int, np.flatnonzero(~is_met)), odd
-
-
-def _name(graph: nx.Graph, node: Any) -> Any:
+def _name(graph: nx.Graph, position: int) -> Any:
     """Return a node as the user knows it: a numbered graph holds the names beside its nodes."""
+    node = list(graph)[position]
     return graph.nodes[node].get("name", node) if nx.is_frozen(graph) and type(node) is int else node
 
 
 def numbered(graph: nx.Graph) -> nx.Graph:
     """Return a frozen copy on nodes 0..n-1, in node order. Each node keeps its old name as `name`."""
     check_graph(graph)
-    if (store := store_of(graph)) is not None and not (store.written_nodes or store.written_edges):
+    if (store := store_of(graph)) is not None:
         twin = copy.copy(store)
-        vars(twin).update(vars(store), written_nodes={}, written_edges={}, origin=None)  # The arrays are shared.
+        vars(twin).update(vars(store), origin=None)  # The arrays are shared.
         twin.columns = {"name": range(len(graph)), **store.columns}
         (shared := lazy_graph(twin)).graph.update(graph.graph)
         return shared
@@ -87,13 +75,6 @@ def numbered(graph: nx.Graph) -> nx.Graph:
         if node != number or "name" not in relabelled.nodes[number]:
             relabelled.nodes[number]["name"] = node
     return nx.freeze(relabelled)
-
-
-def from_edges(n_agents: int, edges: Iterable[Iterable[int]]) -> nx.Graph:
-    """Return the frozen graph on nodes 0..n_agents-1 with these edges."""
-    graph = nx.empty_graph(n_agents)
-    graph.add_edges_from(edges)
-    return nx.freeze(graph)
 
 
 def graph_as_dict(graph: nx.Graph) -> dict[str, Any]:
@@ -152,8 +133,5 @@ def check_weights(graph: nx.Graph) -> None:
     """Refuse a numbered graph on which a weighted speaker could pick nobody."""
     edges, weights = (np.empty(0), None) if is_implicit(graph) else edge_arrays(graph)
     if weights is not None:
-        is_met = np.zeros(len(graph), bool)
-        is_met[edges[weights != 0]] = True
-        for node in np.flatnonzero(~is_met)[:1].tolist():
-            name = graph.nodes[node].get("name", node)
-            raise ValueError(f"node {name!r} is isolated, as all its edges have weight 0: raise one")
+        for node in _unmet(graph, edges[weights != 0]):
+            raise ValueError(f"node {_name(graph, node)!r} is isolated, as all its edges have weight 0: raise one")

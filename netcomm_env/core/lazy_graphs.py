@@ -1,14 +1,14 @@
 """NetworkX graphs that keep no dict for each node and edge, but look them up in arrays or work them out by a rule.
 
-They are plain frozen `nx.Graph` and `nx.DiGraph` objects. So NetworkX's algorithms work on them, and `graph.copy()`
-gives an ordinary graph.
+They are plain frozen `nx.Graph` and `nx.DiGraph` objects. So NetworkX's algorithms work on them. Their attributes are
+read-only, and `graph.copy()` gives an ordinary graph.
 """
 
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import networkx as nx
 import numpy as np
@@ -52,9 +52,6 @@ class Store:
         self.n_nodes = n_nodes
         self.columns: dict[str, Sequence[Any]] = {}
         """The nodes' attributes, by name."""
-        self.written_nodes: dict[int, dict[str, Any]] = {}
-        self.written_edges: dict[int, dict[str, Any]] = {}
-        """The attributes that a user has changed, which a frozen graph allows."""
         self.origin: tuple[Any, Any] | None = None
         """The bundled topology and the `SeedSequence` from which the graph can be drawn again, if there are any."""
 
@@ -178,8 +175,8 @@ class _ByNode(Mapping[int, Any]):
 
 class _Nodes(_ByNode):
     def __getitem__(self, node: int) -> dict[str, Any]:
-        node, store = self._number(node), self.store
-        return _attributes(store.written_nodes, node, {name: column[node] for name, column in store.columns.items()})
+        node = self._number(node)
+        return _Attributes({name: column[node] for name, column in self.store.columns.items()})
 
 
 class _Adjacency(_ByNode):
@@ -208,36 +205,16 @@ class _Neighbours(_ByNode):
         if (edge := store.edge(self.node, self._number(other), self.inward)) is None:
             raise KeyError(other)
         weight = math.nan if store.weights is None else store.weights.item(edge)
-        return _attributes(store.written_edges, edge, {} if math.isnan(weight) else {"weight": weight})
-
-
-def _attributes(written: dict[int, dict[str, Any]], key: int, values: dict[str, Any]) -> dict[str, Any]:
-    if key in written:
-        return written[key]
-    attributes = _Attributes(values)
-    attributes.home = written, key
-    return attributes
-
-
-def _kept(method: Any) -> Any:
-    def write(self: "_Attributes", *arguments: Any, **keywords: Any) -> Any:
-        written, key = self.home
-        if (first := written.setdefault(key, self)) is not self:
-            method(first, *arguments, **keywords)
-        return method(self, *arguments, **keywords)
-
-    return write
+        return _Attributes({} if math.isnan(weight) else {"weight": weight})
 
 
 class _Attributes(dict[str, Any]):
-    """The attributes of a node or an edge. They take no lasting memory until they are written to."""
+    """The attributes of a node or an edge. They are made at each look, so what was written to them would be lost."""
 
-    __slots__ = ("home",)
-    home: tuple[dict[int, dict[str, Any]], int]
+    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise TypeError("a graph this large is read-only: give from_arrays its attributes, or write to graph.copy()")
 
-    __setitem__, __delitem__, __ior__ = _kept(dict.__setitem__), _kept(dict.__delitem__), _kept(dict.__ior__)
-    update, setdefault, clear = _kept(dict.update), _kept(dict.setdefault), _kept(dict.clear)
-    pop, popitem = _kept(dict.pop), _kept(dict.popitem)
+    __setitem__ = __delitem__ = __ior__ = update = setdefault = clear = pop = popitem = _refuse
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)

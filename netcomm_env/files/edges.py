@@ -1,6 +1,5 @@
 """The edges that a file or a graph lists, as arrays, whatever the format."""
 
-import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,8 +9,7 @@ import numpy as np
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.graph_arrays import edge_arrays
-from netcomm_env.core.graphs import bad_weight, check_size
-from netcomm_env.core.lazy_graphs import store_of
+from netcomm_env.core.graphs import check_size
 from netcomm_env.files.names import agent_numbers
 from netcomm_env.files.tables import FilePath
 
@@ -42,17 +40,9 @@ class Edges:
     def of(cls, graph: nx.Graph) -> "Edges":
         """Return the edges of a NetworkX graph of any kind."""
         check_size(len(graph), graph.number_of_edges())
+        ends, weights = edge_arrays(graph)
         way = ONE_WAY if graph.is_directed() else BOTH_WAYS
-        if store_of(graph) is not None:  # It is held as arrays already.
-            pairs, values = edge_arrays(graph)
-            return cls(None, list(graph), records(pairs, np.nan if values is None else values, way))
-        positions, ends, weights = {node: position for position, node in enumerate(graph)}, [], []
-        for source, target, weight in graph.edges(data="weight"):
-            if weight is not None and not (isinstance(weight, numbers.Real) and np.isfinite(float(weight))):
-                raise ValueError(bad_weight(source, target, weight))
-            ends += [positions[source], positions[target]]
-            weights.append(np.nan if weight is None else weight)
-        return cls(None, list(graph), records(ends, weights, way))
+        return cls(None, list(graph), records(ends, np.nan if weights is None else weights, way))
 
     def ends(self, row: int) -> tuple[Any, Any]:
         """Return the names of one edge's nodes."""

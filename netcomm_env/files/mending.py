@@ -7,8 +7,8 @@ import networkx as nx
 import numpy as np
 from typing_extensions import override
 
-from netcomm_env.core.graph_arrays import components, edge_keys
-from netcomm_env.core.graphs import as_label, bad_weight, check_size
+from netcomm_env.core.graph_arrays import bad_weight, components, edge_keys
+from netcomm_env.core.graphs import as_label, check_size
 from netcomm_env.core.options import Declared, option
 from netcomm_env.files.edges import BOTH_WAYS, ONE_WAY, Edges
 from netcomm_env.files.tables import Spelling

@@ -35,7 +35,7 @@ class Adjacency(NamedTuple):
         neighbours, thresholds, listed = [np.empty(0, np.int32)], [np.empty(0)], 0
         for number, graph in enumerate(distinct):
             speakers[number] = np.arange(n_agents)
-            if is_implicit(graph, weighted=weighted):
+            if is_implicit(graph):
                 continue
             own, weights = weighted_arcs(graph) if weighted else (arcs(graph), np.empty(0))
             speaks = own.starts[1:] > own.starts[:-1]

@@ -75,7 +75,7 @@ class MeetingOptions(Options):
 def _may_have_weights(topology: Topology) -> bool:
     if not isinstance(topology, Given):
         return not is_bundled(topology)
-    weights = None if is_implicit(topology.graph, weighted=True) else edge_arrays(topology.graph)[1]
+    weights = None if is_implicit(topology.graph) else edge_arrays(topology.graph)[1]
     return weights is not None and bool(np.ptp(np.nan_to_num(weights, nan=1.0)))
 
 

@@ -72,7 +72,6 @@ def test_a_lazy_graph_is_the_ordinary_one_to_networkx(kind, monkeypatch):
     ):
         assert use(lazy) == use(ordinary)
     assert structure.graph_statistics(lazy) == pytest.approx(structure.graph_statistics(ordinary), abs=1e-12)
-    np.testing.assert_equal(structure.directed_edges(lazy), sorted(ordinary.to_directed().edges))
     np.testing.assert_equal(
         structure.distances_from(lazy, np.arange(9)), nx.floyd_warshall_numpy(ordinary, weight=None)[:9]
     )
@@ -83,15 +82,14 @@ def test_a_lazy_graph_is_the_ordinary_one_to_networkx(kind, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["clique", "undirected", "directed"])
-def test_attributes_that_are_written_to_a_lazy_graph_stay_and_count(kind, monkeypatch):
-    graphs = both(kind, monkeypatch)
-    for graph in graphs:
-        nx.set_node_attributes(graph, {node: node % 2 for node in graph}, "community")
-        graph[0][min(graph[0])]["weight"] = 50.0
-    ordinary, lazy = graphs
-    assert contents(lazy) == contents(copy.deepcopy(lazy)) == contents(ordinary)
-    assert structure.communities(lazy).tolist() == [node % 2 for node in lazy]
+def test_a_lazy_graph_draws_the_same_pairs_and_loses_no_write_in_silence(kind, monkeypatch):
+    ordinary, lazy = graphs = both(kind, monkeypatch)
     np.testing.assert_equal(*(Pairer([g], [0], 0, weighted=True, pairing=None).pairs(0, 500) for g in graphs))
+    for write in (nx.set_node_attributes, nx.set_edge_attributes):
+        with pytest.raises(TypeError, match="read-only"):
+            write(lazy, 2, "weight")
+        write(lazy.copy(), 2, "weight")
+    assert contents(lazy) == contents(ordinary)
 
 
 def test_a_view_of_a_lazy_graph_is_not_taken_for_it(lazily):

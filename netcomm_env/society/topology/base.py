@@ -7,7 +7,8 @@ import networkx as nx
 import numpy as np
 from typing_extensions import override
 
-from netcomm_env.core.graphs import MAX_AGENTS, check_graph, from_edges
+from netcomm_env.core.graph_arrays import from_arrays
+from netcomm_env.core.graphs import MAX_AGENTS, check_graph
 from netcomm_env.core.lazy_graphs import store_of
 from netcomm_env.core.options import Declared, option
 
@@ -58,7 +59,7 @@ class OneNode(Topology):
 
     @override
     def draw(self, rng: np.random.Generator) -> nx.Graph:
-        return from_edges(1, [(0, 0)])
+        return from_arrays(1, [(0, 0)])
 
 
 class TwoNodes(Topology):
@@ -71,7 +72,7 @@ class TwoNodes(Topology):
 
     @override
     def draw(self, rng: np.random.Generator) -> nx.Graph:
-        return from_edges(2, [(0, 1)])
+        return from_arrays(2, [(0, 1)])
 
 
 class Generated(Topology):

@@ -146,7 +146,7 @@ class Evaluation:
         notes = list(self.game.notes(history))
         for name in self._game_meanings().keys() - metrics.keys():
             # A game may explain a metric that only some of its runs have, so only a likely misspelling is noted.
-            for near in difflib.get_close_matches(name, metrics.keys() - self._game_meanings().keys(), 1, 0.85):
+            for near in difflib.get_close_matches(name, metrics.keys() - self._game_meanings().keys(), 1, 0.75):
                 notes.append(f"{type(self.game).__name__}.metric_meanings has {name!r}: did you mean {near!r}?")
         return notes
 

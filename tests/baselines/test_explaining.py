@@ -43,8 +43,6 @@ class Guessing(netcomm_env.Game):
 
 
 class Explained(Guessing):
-    control: float = 0.0
-
     def metric_meanings(self):
         return {"hits": Meaning("[bold]states\x1b[2J named", chance=1 / 3, ceiling=1), "hitz": Meaning("a slip")}
 
@@ -187,14 +185,12 @@ def test_a_users_game_needs_no_code_and_may_give_meanings(command, tmp_path):
     assert list(run.summary["key_numbers"]) == ["greedy_reward", "greedy_hits", "channel_gain"]
     assert "include any exploration" in run.summary["notes"][-1]
 
-    flags = "--algo", "random", "--rounds", 50, "--keep", "--control", 0.5  # The game's own option of that name.
+    flags = "--algo", "random", "--rounds", 50, "--keep"
     status, output, _ = command("train", "explained-v0", "--out", tmp_path, *flags)
     assert status == 0
     row = next(line for line in output.splitlines() if line.startswith("greedy_hits"))
     assert row.split()[2:] == ["0.333", "1.000", r"[bold]states\x1b[2J", "named"]
     assert "did you mean 'hits'" in output
-    assert baselines.read_run(tmp_path).config["settings"]["control"] == 0.5
-    assert not (tmp_path / "control").exists()
 
 
 def test_the_full_table_is_a_flag_away_and_old_runs_explain_themselves(command, tmp_path):

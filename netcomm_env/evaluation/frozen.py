@@ -98,7 +98,8 @@ class FrozenAgents(Mapping[str, Callable[[Any], Array]]):
         """Return the log of `count` more rounds of every population, shape (count, populations)."""
         simulation, logs = self._simulation, []
         size = sum(array.nbytes for array in simulation.memory.values())
-        most = max(1, min(_BRIEF_MOMENTS if is_brief else _MOMENTS, count, _MOMENTS_BYTES // size)) if size else 1
+        apart = count // max(1, len(self) // 8)  # Closer moments would find most agents as they were.
+        most = max(1, min(_BRIEF_MOMENTS if is_brief else _MOMENTS, apart, _MOMENTS_BYTES // size)) if size else 1
         # The moments are unevenly spaced, so that they do not keep step with a memory that goes round in a cycle.
         bounds = np.arange(most + 1) * count // most
         ends = [*streams.generator(self.seed, Stream.TEST, 4).integers(bounds[:-2], bounds[1:-1]) + 1, count]

@@ -74,7 +74,7 @@ def test_scripted_policies_mark_the_floor_and_the_ceiling(algo, success, reward)
 
 def test_two_methods_get_a_run_folder(tmp_path):
     run = baselines.train("clique-v0", Copycat, start=2, rounds=1500, window=100, out=tmp_path)
-    assert run.metrics["success"] == 1 and "greedy_success" not in run.metrics
+    assert run.metrics["success"] == run.metrics["greedy_success"] == 1
     assert run.config["settings"]["start"] == 2
     assert set(run.log()["speaker_action"]) == {2, 3}
     with pytest.raises(ValueError, match="no weights"):

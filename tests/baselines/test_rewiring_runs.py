@@ -127,14 +127,9 @@ def test_a_folder_gives_back_its_agents_but_never_a_users_rule(tmp_path):
     assert baselines.train("ring-v0", rounds=40, rewire=star, out=tmp_path, resume=True).summary["rounds"] == 40
 
 
-def test_a_factory_keeps_its_own_parameters():
-    def factory(seat, rewire=0.0, payoffs=""):
-        given.append((rewire, payoffs))
-        return SignalTable(seat, SignalTableOptions())
-
-    given = []
-    baselines.train("ring-v0", factory, rounds=10, curve_points=1, rewire=0.5, payoffs="mine")
-    assert set(given) == {(0.5, "mine")}
+def test_a_factory_may_not_take_the_name_of_an_option():
+    with pytest.raises(ValueError, match="'rewire' .* already an option"):
+        baselines.train("ring-v0", lambda seat, rewire=0.0: SignalTable(seat, SignalTableOptions()), rounds=10)
 
 
 @pytest.mark.parametrize(

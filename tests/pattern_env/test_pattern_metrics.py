@@ -279,25 +279,13 @@ def test_a_perfect_code_with_nine_symbols():
     assert metrics.positional_disentanglement(grid(9), grid(9), vocab_size=9) == pytest.approx(1)
 
 
-@pytest.mark.parametrize("measure", PAIRED)
-def test_padding_with_8_keeps_its_value_but_not_in_silence(measure):
+def test_an_8_is_never_taken_for_the_end_on_a_guess():
     padded = np.column_stack([TIDY, np.where(BITS[:, 0], END, 7)])
-    with pytest.warns(UserWarning, match="vocab_size=8") as warned:
-        assert measure(padded, BITS) == pytest.approx(measure(padded, BITS, vocab_size=END))
-    assert [item.filename for item in warned] == [__file__]
-
-
-@pytest.mark.parametrize("measure", [metrics.message_length, metrics.message_entropy, metrics.lexical_diversity])
-def test_measures_of_messages_alone_say_when_they_take_8_as_the_end(measure):
-    with pytest.warns(UserWarning, match="vocab_size=9"):
-        assert measure(grid(9)) == measure(grid(9), vocab_size=END)
-
-
-def test_evaluate_says_once_that_it_takes_8_as_the_end():
-    rounds = {**log(81), "message": grid(9)}
-    with pytest.warns(UserWarning, match="vocab_size=9") as warned:
-        assert metrics.evaluate(rounds) == metrics.evaluate(rounds, vocab_size=END)
-    assert len(warned) == 1
+    alone = metrics.message_length, metrics.message_entropy, metrics.lexical_diversity
+    calls = [*((each, padded, BITS) for each in PAIRED), *((each, padded) for each in alone)]
+    for measure, *arguments in [*calls, (metrics.evaluate, {**log(81), "message": grid(9)})]:
+        with pytest.raises(ValueError, match="vocab_size=8 if it ends a message"):
+            measure(*arguments)
 
 
 def test_disentanglement_matches_scikit_learn_on_tables_too_large_for_one_block():

@@ -210,6 +210,12 @@ def test_a_run_loads_though_its_learner_can_no_longer_train(monkeypatch):
     assert len(baselines.load(RUNS / "format-3" / "learners" / "referential-gumbel")) == 2
 
 
+def test_a_large_array_comes_back_from_its_file():
+    agents = baselines.load(RUNS / "format-4" / "objects")
+    plan = baselines.training.stored_plan(RUNS / "format-4" / "objects", "referential-v0", None, None, {})
+    assert len(agents) == 2 and np.array_equal(plan.config.game.objects, np.eye(50))
+
+
 def test_a_newer_format_asks_for_an_upgrade(stored):
     path = stored / "network" / "config.json"
     path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 99}))

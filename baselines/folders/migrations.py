@@ -29,6 +29,8 @@ from netcomm_env.core.graphs import graph_from_dict
 FORMAT_VERSION = 4
 """Format 2 added types and checksums, 3 the outlines of graphs, and 4 the user's code and the outlines of arrays."""
 CONFIG, WEIGHTS, CHECKPOINT = "config", "weights", "checkpoint"
+_PUBLISHED = {CODE: "baselines.studies.networks:published_estimates"}
+"""The callback by which a study asks for the measures that every run had up to format 3."""
 
 Record = dict[str, Any]
 Arrays = dict[str, Array]
@@ -106,9 +108,8 @@ def comparable(stored: Mapping[str, Any], record: Mapping[str, Any]) -> tuple[Ma
     """Return a stored record and a new one, less what the format of the stored one cannot vouch for."""
     if stored["format_version"] > 3:
         return stored, record
-    if str(record["settings"].get("callback")).startswith(f"{{'{CODE}': 'baselines.studies."):
-        # A study now asks for the measures that every run used to have.
-        record = {**record, "settings": {**record["settings"], "callback": stored["settings"].get("callback")}}
+    if record["settings"].get("callback") == _PUBLISHED and not stored["settings"].get("callback"):
+        record = {**record, "settings": {**record["settings"], "callback": None}}
     unknown = set() if has_code(stored) else {name for name, form in record["exact"].items() if holds(SOURCE, form)}
 
     def known(each: Mapping[str, Any]) -> Record:

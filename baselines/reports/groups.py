@@ -1,7 +1,6 @@
 """Runs, sorted into groups that differ by their seeds alone, and what a reader should know of those groups."""
 
 import json
-import math
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -81,30 +80,6 @@ class Group:
     def pooled(self) -> list[str]:
         """The columns in which its runs differ. One that only some of them have counts if there is no other."""
         return differing(self.entries) or [name for name in column_names(self.entries) if name not in self.columns]
-
-    def finals(self, metric: str) -> dict[int, float]:
-        """Return the final value for each seed that has one."""
-        return _by_seed((run.config["seed"], run.summary["metrics"].get(metric)) for run in self.runs)
-
-    def curve(self, metric: str) -> dict[int, dict[int, float]]:
-        """Return the values by round and seed, at the rounds that all runs measured, so that none drops out unseen."""
-        curves = [
-            (run.config["seed"], dict(zip(run.curves["round"], run.curves[metric], strict=False)))
-            for run in self.runs
-            if metric in run.curves
-        ]
-        shared = sorted(set.intersection(*(set(curve) for _, curve in curves))) if curves else []
-        points = {int(at): _by_seed((seed, curve[at]) for seed, curve in curves) for at in shared}
-        return {at: values for at, values in points.items() if values}
-
-
-def _by_seed(values: Iterable[tuple[int, float | None]]) -> dict[int, float]:
-    """Average the pooled runs of each seed. They share first weights and draws, so they count as one sample."""
-    found = defaultdict(list)
-    for seed, value in values:
-        if value is not None and math.isfinite(value):
-            found[seed].append(value)
-    return {seed: math.fsum(found[seed]) / len(found[seed]) for seed in sorted(found)}
 
 
 def label_of(parts: Mapping[str, Any]) -> str:

@@ -87,7 +87,7 @@ def _difference(name: str, stored: Mapping[str, Any], record: Mapping[str, Any],
         return f"it has the option {name}, which this run lacks" if name in old else None
     if name not in old:  # The option is newer than the run, which therefore had its default.
         default = shareable(plain(plan.defaults.get(name), as_setting=True), name)
-        is_default = name in plan.defaults and digest(default) == digest(_shown(plan.record)[name])
+        is_default = name in plan.defaults and digest(default) in map(digest, [new[name], _shown(plan.record)[name]])
         return None if is_default else f"it began without {name}"
     if name == "start_from" and old[name] and new[name]:  # The weights count, wherever they lie.
         return None if old[name]["sha256"] == new[name]["sha256"] else "it started from other weights"

@@ -43,8 +43,11 @@ class Guessing(netcomm_env.Game):
 
 
 class Explained(Guessing):
+    def metrics(self, rounds):
+        return super().metrics(rounds) | {"luck": 0}
+
     def metric_meanings(self):
-        return {"hits": Meaning("[bold]states\x1b[2J named", chance=1 / 3, ceiling=1), "hitz": Meaning("a slip")}
+        return {"hits": Meaning("[bold]states\x1b[2J named", chance=1 / 3, ceiling=1), "lukk": Meaning("a slip")}
 
 
 class Doubled(Coordination):
@@ -190,7 +193,7 @@ def test_a_users_game_needs_no_code_and_may_give_meanings(command, tmp_path):
     assert status == 0
     row = next(line for line in output.splitlines() if line.startswith("greedy_hits"))
     assert row.split()[2:] == ["0.333", "1.000", r"[bold]states\x1b[2J", "named"]
-    assert "did you mean 'hits'" in output
+    assert "did you mean 'luck'" in output
 
 
 def test_the_full_table_is_a_flag_away_and_old_runs_explain_themselves(command, tmp_path):

@@ -26,11 +26,6 @@ class Entry(NamedTuple):
     topology: type[Topology] | None
     """None for one fixed pair."""
 
-    @property
-    def summary(self) -> str:
-        """The first line of the docstring of the topology or, for a pair, of the game."""
-        return first_line(self.topology or self.game)
-
 
 _games: dict[tuple[str, int], tuple[type[Game], bool]] = {}
 _entries: dict[str, Entry] = {}

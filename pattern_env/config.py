@@ -72,7 +72,7 @@ class GameOptions(Game):
         """Return the user's `patterns` or `test_patterns` as a set, if they gave any."""
         source = getattr(self, name)
         if isinstance(source, PatternSet):
-            if (points := source.values.shape[1]) != self.n_points:
+            if (points := source.n_points) != self.n_points:
                 raise ValueError(f"{name} have {points} points, but n_points is {self.n_points}: set it to {points}")
             return source
         return None if source is None else from_series(source, n_points=self.n_points)

@@ -6,8 +6,7 @@ from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 from scipy.special import entr
 
-from netcomm_env.core.arrays import Array, shares
-from netcomm_env.core.arrays import as_numbers as as_numbers
+from netcomm_env.core.arrays import Array, as_numbers, shares
 
 SAME_X = 1e-9
 """Dots whose x round to one multiple of this share an x: a spline through both would overflow."""

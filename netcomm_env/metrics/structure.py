@@ -136,19 +136,14 @@ def _search(starts: Array, ends: Array, steps: Array, queue: Array) -> None:
         done += 1
 
 
-def has_communities(graph: nx.Graph) -> bool:
-    """Return whether every node has a `community`."""
-    return all(label is not None for label in node_values(graph, "community"))
-
-
 def communities(graph: nx.Graph) -> Array:
     """Return each agent's community, from 0: the nodes' own `community` if all have one, else Louvain's.
 
     In a graph that is too large for that, all are `UNKNOWN`.
     """
-    if not has_communities(graph):
+    if None in (labels := node_values(graph, "community")):
         return _louvain(graph)
-    return np.unique([str(label) for label in node_values(graph, "community")], return_inverse=True)[1]
+    return np.unique([str(label) for label in labels], return_inverse=True)[1]
 
 
 _splits: WeakKeyDictionary[nx.Graph, Array] = WeakKeyDictionary()

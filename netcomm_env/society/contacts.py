@@ -64,10 +64,6 @@ class ContactPairer(Pairer):
             if ((pair := self.pairs(start - 1, 1)[:, 0])[0, roles] == agent).any():
                 return pair, start
 
-    @override
-    def matching(self, number: int, sit_out: float) -> Array:
-        raise ValueError(NO_MATCHINGS)
-
 
 def replay_note(n_meetings: int, n_played: int) -> str:
     """Say how much of a list of contacts has been played."""

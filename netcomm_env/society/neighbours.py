@@ -50,11 +50,6 @@ class Adjacency(NamedTuple):
             listed += len(own.ends)
         return cls(starts, _joined(neighbours), _joined(thresholds), speakers, n_speakers)
 
-    def can_play(self, agent: int, role: int) -> bool:
-        """Return whether, on the first graph's listed arcs, an agent can be the speaker (0) or the listener (1)."""
-        possible = self.speakers[0, : self.n_speakers[0]] if role == 0 else self.neighbours[: self.starts[0, -1]]
-        return agent in possible
-
 
 def _joined(parts: list[Array]) -> Array:
     """Join an empty array and those after it. One alone is not copied, so that a large graph is held once."""

@@ -135,13 +135,8 @@ class Pairer:
             pairs = self.pairs(position, BLOCK)[:, 0]
             if len(found := pairs[(pairs[:, roles] == agent).any(axis=1)]):
                 return found, position + BLOCK
-            if position == start and self._pairing is None and not self._has_turns(agent, roles):
-                lacks = "no arc leads from it" if 0 in roles else "no arc leads to it"
-                raise ValueError(f"agent {agent} never has a turn in this role, since {lacks}: choose another agent")
-        raise ValueError(f"pairing never gave agent {agent} a turn in {patience:,} rounds")
-
-    def _has_turns(self, agent: int, roles: Sequence[int]) -> bool:
-        return not self._graphs[0].is_directed() or any(self._adjacency.can_play(agent, role) for role in roles)
+        cause = "pairing leaves it out" if self._pairing else f"no arc leads {'from' if 0 in roles else 'to'} it"
+        raise ValueError(f"agent {agent} had no turn in {patience:,} rounds, as when {cause}: choose another agent")
 
     def matching(self, number: int, sit_out: float) -> Array:
         """Return pairs of the first game that can all meet at once, shape (pairs, 2), drawn for round `number`.
@@ -183,10 +178,6 @@ class SelfPlayPairer(Pairer):
         alone = self._share > uniforms(self._own_keys, np.full(len(self._own_keys), start), count).T
         pairs[alone, 1] = pairs[alone, 0]
         return pairs
-
-    @override
-    def _has_turns(self, agent: int, roles: Sequence[int]) -> bool:
-        return super()._has_turns(agent, [0, *roles])
 
     @override
     def matching(self, number: int, sit_out: float) -> Array:

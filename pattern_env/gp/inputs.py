@@ -3,15 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, as_numbers
 
 
 def as_vector(name: str, values: ArrayLike) -> Array:
     """Return `values` as finite floats of shape (n,), or raise a ValueError that names them."""
-    try:
-        vector = np.asarray(values, dtype=float)
-    except (TypeError, ValueError):
-        raise ValueError(f"{name} must be a list of numbers") from None
+    vector = as_numbers(name, values)
     if vector.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, not of shape {vector.shape}")
     if not np.isfinite(vector).all():

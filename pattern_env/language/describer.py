@@ -6,9 +6,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, as_numbers
 from netcomm_env.core.options import checked
-from pattern_env.curves import as_numbers
 from pattern_env.gp import MIN_POINTS
 from pattern_env.language.choice import best_text
 from pattern_env.language.features import Features, find_features

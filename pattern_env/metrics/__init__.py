@@ -14,8 +14,7 @@ from netcomm_env.metrics.compositionality import (
     positional_disentanglement,
     topographic_similarity,
 )
-from pattern_env.metrics.components import components_of
-from pattern_env.metrics.evaluation import above_chance, evaluate
+from pattern_env.metrics.evaluation import above_chance, components_of, evaluate
 
 __all__ = [
     "above_chance",

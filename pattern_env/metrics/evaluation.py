@@ -13,9 +13,14 @@ from netcomm_env.metrics import compositionality as language
 from netcomm_env.metrics.messages import as_integers, vocab_size_of
 from pattern_env.curves import absolute_error, curves_through, wavelet_distance
 from pattern_env.gp import COMPONENTS, GRAMMAR
-from pattern_env.metrics.components import components_of
 
 _DIMENSIONS = {"score": 1, "reward": 1, "kind": 1, "structure": 1, "pattern": 2, "x": 2, "y": 2, "message": 2}
+_HAS_COMPONENT = np.array([[component in structure for component in COMPONENTS] for structure in GRAMMAR], np.int64)
+
+
+def components_of(structures: ArrayLike) -> Array:
+    """Return whether each of `structures` (n,), as indices into `GRAMMAR`, has L, P and R: 0 or 1, shape (n, 3)."""
+    return np.asarray(_HAS_COMPONENT[as_integers("structures", structures, 0, len(GRAMMAR) - 1)])
 
 
 def evaluate(rounds: Mapping[str, ArrayLike], *, vocab_size: int | None = None, window: int = 2000) -> dict[str, float]:

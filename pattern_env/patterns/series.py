@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netcomm_env.core.arrays import Array
-from pattern_env.curves import as_numbers
+from netcomm_env.core.arrays import Array, as_numbers
 from pattern_env.patterns.resampling import fault_in, resample
 from pattern_env.patterns.series_files import read_series
 from pattern_env.patterns.sets import USERS, PatternSet, canvas_map, checked_size

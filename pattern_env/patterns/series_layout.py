@@ -39,13 +39,10 @@ def find_series(table: Table, reading: SeriesReading) -> tuple[list[Column], lis
         rows, parts = _as_rows(table, columns, layout)
         return choose(table, rows, reading.columns) if reading.columns else rows, [] if is_in_order else parts
     series = [] if reading.columns is None else choose(table, columns, reading.columns)
-    parts = (
-        []
-        if is_in_order
-        else choose(table, columns, reading.times)
-        if reading.times
-        else _times(table, columns, series)
-    )
+    if reading.times:
+        parts = [] if is_in_order else choose(table, columns, reading.times)
+    else:
+        parts = _times(table, columns, series)
     return series or _values(table, columns, parts, reading), parts
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, as_numbers
 from netcomm_env.core.options import checked, unknown
-from pattern_env.curves import absolute_error, as_numbers, wavelet_distance
+from pattern_env.curves import absolute_error, wavelet_distance
 from pattern_env.gp import GaussianProcess, Kernel
 from pattern_env.patterns.resampling import fault_in
 from pattern_env.patterns.sets import PatternSet

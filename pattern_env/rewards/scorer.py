@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import override
 
-from netcomm_env.core.arrays import Array
-from pattern_env.curves import as_numbers, checked_dots, curves_through, dots_to_curve
+from netcomm_env.core.arrays import Array, as_numbers
+from pattern_env.curves import checked_dots, curves_through, dots_to_curve
 
 Reward = Callable[[Array, Array, Array], float]
 """A user's reward: given a pattern (n_points,) and the dots' x and y (dots,), it returns a number."""

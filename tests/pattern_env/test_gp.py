@@ -253,7 +253,7 @@ def test_awkward_series_are_fitted(x, y):
         (lambda: fit("R", np.arange(1001), np.arange(1001)), "at most 1,000"),
         (lambda: fit("R", X, X[1:]), "same length, not 100 and 99"),
         (lambda: fit("R", X[:, None], X), "x must be one-dimensional"),
-        (lambda: fit("R", X, ["high"] * 100), "y must be a list of numbers"),
+        (lambda: fit("R", X, ["high"] * 100), "y must be numbers"),
         (lambda: fit("spectrum", X, X), "did you mean 'spectral'"),
         (lambda: fit("R", X, X, restarts=-1), "restarts must be at least 0"),
         (lambda: fit_grammar(X, X, structures=["spectral"]), "unknown structure"),

@@ -60,11 +60,11 @@ def evaluate(rounds: Mapping[str, ArrayLike], *, features: ArrayLike | None = No
             takes the cosine distance between its rows.
         **options: `message_distance` and `pairs`, as `topographic_similarity` takes them.
     """
-    measures, metrics = _measures(features, options), dict[str, float]()
+    distances, metrics = _distances(options), dict[str, float]()
     for prefix, log in _parts(rounds):
         each = [
             {"message_entropy": compositionality.message_entropy(spoken.messages, vocab_size=spoken.end)}
-            | {name: measure(spoken.messages, meanings) for name, measure, meanings in measures(spoken)}
+            | {name: measure(spoken.messages, of) for name, measure, of in _measures(spoken, features, distances)}
             for spoken in languages(log)
         ]
         plain = {"success": log["success"], "reward": log["reward"], "message_length": log["length"]}
@@ -83,12 +83,12 @@ def above_chance(
     for a code with no structure. The plain disentanglements are well above 0 for such a code. The arguments are
     those of `evaluate`.
     """
-    measures, (_, log) = _measures(features, options), next(_parts(rounds))
+    distances, (_, log) = _distances(options), next(_parts(rounds))
     compare = partial(compositionality.against_shuffled, shuffles=shuffles)
     each = [
         {
             name: compare(measure, spoken.messages, meanings, seed=spoken.speaker).above_chance
-            for name, measure, meanings in measures(spoken)
+            for name, measure, meanings in _measures(spoken, features, distances)
         }
         for spoken in languages(log)
     ]
@@ -137,29 +137,24 @@ def _parts(rounds: Mapping[str, ArrayLike]) -> Iterator[tuple[str, dict[str, Arr
         yield prefix, {name: column[rows] for name, column in log.items()}
 
 
-def _measures(
-    features: ArrayLike | None, options: Mapping[str, Any]
-) -> Callable[[Language], Iterator[tuple[str, Callable[..., float], Array]]]:
-    """Return a function that yields, for a language, each measure's key, its function and the meanings it takes."""
+def _distances(options: Mapping[str, Any]) -> DistanceOptions:
     refuse_unknown(options, DistanceOptions.names(), "metrics")
-    topographic = partial(compositionality.topographic_similarity, **DistanceOptions(**options).as_dict())
+    return DistanceOptions(**options)
 
-    def of(spoken: Language) -> Iterator[tuple[str, Callable[..., float], Array]]:
-        if spoken.attributes.shape[1]:
-            functions: tuple[Callable[..., float], ...] = (
-                partial(topographic, meaning_distance="hamming"),
-                compositionality.positional_disentanglement,
-                compositionality.bag_disentanglement,
-            )
-            # With one attribute there is nothing to disentangle, and any code would get full marks.
-            for name, function in zip(
-                _OF_MEANING, functions[: 3 if spoken.attributes.shape[1] > 1 else 1], strict=False
-            ):
-                yield name, partial(function, vocab_size=spoken.end), spoken.attributes
-        elif features is not None:
-            if len(table := np.asarray(features)) <= spoken.objects.max():
-                raise ValueError(f"features has {len(table)} rows, too few for this log: give the game's objects")
-            cosine = partial(topographic, meaning_distance="cosine", vocab_size=spoken.end)
-            yield _OF_MEANING[0], cosine, as_numbers("features", table[spoken.objects])
 
-    return of
+def _measures(
+    spoken: Language, features: ArrayLike | None, distances: DistanceOptions
+) -> Iterator[tuple[str, Callable[..., float], Array]]:
+    """Yield each measure of a language's meaning: its key, its function and the meanings that it takes."""
+    topographic = partial(compositionality.topographic_similarity, vocab_size=spoken.end, **distances.as_dict())
+    if spoken.attributes.shape[1]:
+        yield _OF_MEANING[0], partial(topographic, meaning_distance="hamming"), spoken.attributes
+    elif features is not None:
+        if len(table := np.asarray(features)) <= spoken.objects.max():
+            raise ValueError(f"features has {len(table)} rows, too few for this log: give the game's objects")
+        meanings = as_numbers("features", table[spoken.objects])
+        yield _OF_MEANING[0], partial(topographic, meaning_distance="cosine"), meanings
+    # With one attribute there is nothing to disentangle, and any code would get full marks.
+    if spoken.attributes.shape[1] > 1:
+        for measure in (compositionality.positional_disentanglement, compositionality.bag_disentanglement):
+            yield measure.__name__, partial(measure, vocab_size=spoken.end), spoken.attributes

@@ -82,16 +82,11 @@ def _numbers(name: str, column: Array) -> Array:
     try:
         values = column.astype(float)
     except (TypeError, ValueError):
-        values = np.array([_number_or_nan(value) for value in column])
+        import pandas as pd
+
+        values = pd.to_numeric(column.astype(str), errors="coerce")
     _refuse(~np.isfinite(values), column, name, "is not a finite number")
     return values
-
-
-def _number_or_nan(value: Any) -> float:
-    try:
-        return float(value)
-    except (TypeError, ValueError):
-        return np.nan
 
 
 def _symbols(name: str, column: Array, size: int, option: str) -> Array:

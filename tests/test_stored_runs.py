@@ -181,6 +181,7 @@ def test_a_stored_sweep_keeps_its_default_length_also_for_new_seeds(earlier):
     assert len(baselines.compare(earlier / "sweep", metrics=["success"]).table) == 1
 
 
+@pytest.mark.slow
 def test_a_stored_key_and_path_come_back_but_reach_no_comparison(earlier, tmp_path, monkeypatch):
     def keyed(seat, api_key="", data=None):
         given.update(api_key=api_key, data=data)

@@ -1,7 +1,7 @@
 """From a log of rounds to the counts that every metric is computed from."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,7 +57,7 @@ def tally_pairs(log: Log, window: int) -> Iterator[tuple[Array, Array]]:
         part, own = met[start : start + step], slice(*rows.searchsorted([start, start + step]))
         counts = np.zeros((len(part), 2, 2, log.n_messages, log.n_actions), np.int32)
         played = rounds.take(order[own])
-        place = rows[own] - start, (played["speaker"] > played["listener"]).astype(int)
+        place: Any = rows[own] - start, (played["speaker"] > played["listener"]).astype(int)
         np.add.at(counts, (*place, SPEAKER, played["message"], played["speaker_action"]), np.int32(1))
         np.add.at(counts, (*place, LISTENER, played["heard_message"], played["listener_action"]), np.int32(1))
         yield np.stack(np.divmod(part, n_agents), axis=1), counts

@@ -14,6 +14,7 @@ BENCHMARKS = {
     "aec": "views:aec",
     "vector": "views:vector",
     "game": "views:users_game",
+    "algorithm": "algorithm:users_algorithm",
     "scale": "training:scale",
     "sweeps": "sweeps:sweeps",
     "pattern": "pattern:vector",

@@ -21,6 +21,9 @@ from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import Declared, option
 from netcomm_env.core.spaces import Space
 
+Reports = dict[str, list[Tensor | float]]
+"""What an update has reported, by name."""
+
 
 class Algorithm(Declared, LearnerOptions):
     """Subclass this with `make_network`, `act` and `loss`. Every annotated field is an option, as in a game.
@@ -67,6 +70,9 @@ class Algorithm(Declared, LearnerOptions):
 
     @override
     def check(self) -> None:
+        for name in ("make_network", "act", "loss"):
+            if getattr(type(self), name) is getattr(Algorithm, name):
+                raise ValueError(f"{type(self).__name__} has no method {name}: it needs make_network, act and loss")
         if self.batch_size % self.samples:
             raise ValueError(f"batch_size must be a multiple of the {self.samples} samples, not {self.batch_size}")
         if self.memory and self.samples > 1:
@@ -75,7 +81,7 @@ class Algorithm(Declared, LearnerOptions):
     @override
     def size(self, config: Config[Any]) -> int:
         """Return roughly how many bytes a run takes. A network is taken to have its `hidden_sizes`, or 64 units."""
-        game, hidden = config.game, self.as_dict().get("hidden_sizes", (64,))
+        game, hidden = config.game, np.ravel(self.as_dict().get("hidden_sizes") or 64).tolist()
         layers = [[flatdim(game.observation_space(r)), *hidden, flatdim(game.action_space(r))] for r in game.turns]
         weights = sum((before + 1) * after for each in layers[:2] for before, after in itertools.pairwise(each))
         rounds = 4 * self.batch_size * sum(map(sum, layers)) + self.memory * sum(each[0] + 8 for each in layers)
@@ -90,6 +96,7 @@ class Role:
         self.features = Features(game.observation_parts(self.name) or game.observation_space(self.name))
         self.action_space = game.action_space(self.name)
         self.head, self.as_heard = Head.of(self.action_space, device), Features(self.action_space)
+        self.blank_action = game.action_batches[side].no_actions(1).ravel()
 
     def place_of(self, message: Space) -> slice | None:
         """Return the columns of the features in which a message from this space could be, if there are any."""
@@ -110,8 +117,8 @@ class Turn:
         explore: Whether to explore. It is false in tests.
         earlier: This role's earlier turns of these rounds.
         kept: Tensors that `act` keeps for `loss`, or for the role's later turns.
-        progress: The share of the run that has been played, from 0 to 1.
-        round: The number of the round in the first row.
+        progress: The share of the run that has been played, from 0 to 1. It is 1 without `explore`.
+        round: With `explore`, the number of the round in the first row.
         actions: In `loss`, what was played. Discrete actions are int64.
         returns: In `loss`, what the round paid from this choice on, shape (n,).
         answers: In `loss`, the right actions if the game's `answers` gives them, and otherwise None.
@@ -136,7 +143,7 @@ class Turn:
     returns: Tensor = field(init=False, repr=False)
     answers: Tensor | None = None
     values: Callable[[str], Tensor] = field(init=False, repr=False)
-    reported: dict[str, Tensor | float] = field(default_factory=dict)
+    _reports: Reports = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self._seats)
@@ -173,7 +180,7 @@ class Turn:
 
     @property
     def active(self) -> Tensor:
-        """Which rows play this turn, bool (n,). The others' actions and losses are dropped."""
+        """Which rows play this turn, bool (n,). The others see a blank. In `loss`, a committed agent's do not."""
         return self._tensor(np.ones(len(self), bool) if self._active is None else self._active)
 
     @property
@@ -190,15 +197,16 @@ class Turn:
         return (totals[0] / totals[1].clamp(min=1))[seats]
 
     def report(self, **values: Tensor | float) -> None:
-        """Give the means of some values curves of their own, as `learner/<name>`."""
-        self.reported |= {name: each.detach() if isinstance(each, Tensor) else each for name, each in values.items()}
+        """Give some values curves of their own, as `learner/<name>`: their means over all calls in an update."""
+        for name, each in values.items():
+            self._reports.setdefault(name, []).append(each.detach() if isinstance(each, Tensor) else each)
 
     def hearing(self, message: "Turn", chances: Tensor) -> Tensor | None:
         """Return `features` with a gradient that leads through the channel, or None if they do not show the message.
 
         It is for `loss`. `message` is the partner's latest turn that is a message, and `chances` are its tokens'
         probabilities side by side, shape (n, columns), or its continuous values. No gradient passes through a token
-        that noise has changed.
+        that noise has changed, that the game does not show, or that a committed agent sent.
         """
         place, layout = self._role.place_of(message.action_space), message._role.as_heard
         if place is None or message._heard is None:
@@ -206,10 +214,14 @@ class Turn:
         rows, shape = self.active & message.active, (len(self), -1)
         shown = layout.members(self.features[:, place]).reshape(shape)
         heard, sent = message._heard.reshape(shape), message.actions.reshape(shape)
-        # The key "heard" may hold zeros in some rounds. Any other observation must be the message in all.
-        if not (shown == heard)[rows].all() and not (self._role.features.parts and shown[rows].any()):
-            return None
-        is_intact = (shown == heard) & (heard == sent) & rows[:, None]
+        is_shown, rows = shown == heard, rows[:, None]
+        if (is_hidden := ~is_shown & rows).any():
+            # The key "heard" may hold blanks in some rounds. Any other observation must be the message in all.
+            blank = self._tensor(message._role.blank_action)
+            if not self._role.features.parts or not ((shown != blank) & rows).any():
+                return None
+            is_shown &= (shown != blank) | ~is_hidden.any(0)  # There, a blank that was said may not have been shown.
+        is_intact = is_shown & (heard == sent) & rows
         slope = (chances - chances.detach()) * is_intact.repeat_interleave(self._tensor(np.array(layout.widths)), dim=1)
         start, end, _ = place.indices(self.features.shape[1])
         return self.features + torch.nn.functional.pad(slope, (start, self.features.shape[1] - end))

@@ -86,10 +86,9 @@ def users_learner(
 
     `factory` may instead be an `Algorithm`.
     """
-    if isinstance(factory, type) and issubclass(factory, LearnerOptions):
-        own = {"options": factory, "games": games, "is_users": True, "own_factory": factory}
-        learner = algorithm_learner(registry.first_line(factory) or "Your own algorithm.", **own)
-        return replace(learner, rounds=rounds or learner.rounds)
+    if isinstance(kind := factory, type) and issubclass(kind, LearnerOptions):
+        learner = algorithm_learner(registry.first_line(kind) or "Your own algorithm.", options=kind, games=games)
+        return replace(learner, rounds=rounds or learner.rounds, is_users=True, own_factory=kind)
     return Learner(
         summary=registry.first_line(factory) or "Your own agents.",
         options=_options_of(factory),

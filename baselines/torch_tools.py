@@ -1,9 +1,11 @@
 """What the PyTorch learners share: devices, isolation from global state, and checkpoints as arrays."""
 
+import random
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
@@ -28,6 +30,13 @@ def isolated() -> Iterator[None]:
                 yield
         finally:
             torch.set_num_threads(threads)
+
+
+def seed_generators(seed: int) -> None:
+    """Seed the global generators of Python, NumPy and PyTorch's CPU, from which a user's code may draw."""
+    torch.default_generator.manual_seed(seed)
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
 
 
 def checked_device(name: str) -> torch.device:

@@ -35,7 +35,7 @@ class Gumbel(PolicyAlgorithm):
     @override
     def loss(self, turns: list[Turn]) -> Iterator[Tensor]:
         said: dict[str, tuple[Turn, Tensor]] = {}
-        policies, heeded = [], set()
+        policies, heeded = [], set[int]()
         for turn in turns:
             features = turn.features
             for message, chances in (latest for role, latest in said.items() if role != turn.role):

@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from gymnasium.spaces import flatdim
 from typing_extensions import override
 
 from baselines.runs.learner import LearnerOptions
 from netcomm_env import Config
 from netcomm_env.core.options import option
-from netcomm_env.core.spaces import Batches
 
 
 def network_size(layers: Sequence[int], rows: int) -> int:
@@ -52,7 +50,7 @@ class TabularOptions(ExplorationOptions):
     @override
     def size(self, config: Config[Any]) -> int:
         spaces = zip(config.game.observation_batches, config.game.action_batches, strict=True)
-        return config.n_agents * sum(8 * math.prod(counts_of(seen) + counts_of(chosen)) for seen, chosen in spaces)
+        return config.n_agents * sum(8 * math.prod(seen.counts + chosen.counts) for seen, chosen in spaces)
 
 
 @dataclass(frozen=True)
@@ -98,9 +96,3 @@ class PolicyOptions(BatchOptions):
     learning_rate: float = option(1e-2, "Adam's step size.", low=0, high=10)
     batch_size: int = option(16, "Choices in a gradient step, whose mean reward is the baseline.", low=2, high=10**5)
     entropy_weight: float = option(0.05, "Weight of the entropy bonus on discrete actions.", low=0)
-
-
-def counts_of(batches: Batches) -> list[int]:
-    """Return how many values each entry of a discrete space can take."""
-    counts = np.broadcast_to(np.int64(1) + batches.high - batches.low, batches.shape)
-    return [int(count) for count in counts.ravel()]

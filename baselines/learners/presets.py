@@ -21,6 +21,9 @@ def check_algorithm(config: Config[Any], algorithm: Any) -> None:
     algorithm.check_game(config.game)
     if algorithm.populations > 1 and config.game.stop_column:
         raise ValueError(f"populations would each reach {config.game.stop_column} in a round of their own: train one")
+    every, samples = config.rewiring.rewire_every, algorithm.samples
+    if config.rewiring.rewire is not None and every % samples and every < 2 * samples:
+        raise ValueError(f"a rewiring cuts a group of {samples} samples short: make rewire_every a multiple of that")
 
 
 algorithm_learner = partial(

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from baselines.agent import Seat
 from baselines.learners.networks import NetworkAgent
-from baselines.learners.options import PolicyOptions, counts_of
+from baselines.learners.options import PolicyOptions
 from netcomm_env import Transition
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.spaces import Batches
@@ -44,7 +44,7 @@ class Categoricals:
     """A softmax for each entry of a discrete action."""
 
     def __init__(self, actions: Batches) -> None:
-        counts = np.array(counts_of(actions))
+        counts = np.array(actions.counts)
         self.actions, self.n_outputs = actions, len(counts) * int(counts.max())
         # Entries with fewer values than the largest are padded with ones that are never chosen.
         self.padding = np.where(np.arange(counts.max()) < counts[:, None], 0, -1e9).astype(np.float32)

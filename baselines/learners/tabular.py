@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from baselines.agent import Seat, generator_state, greedily, restore_generator
-from baselines.learners.options import TabularOptions, counts_of
+from baselines.learners.options import TabularOptions
 from netcomm_env import Transition
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.spaces import Batches
@@ -26,7 +26,7 @@ class TabularQ:
 
     def shape(self, seat: Seat) -> tuple[int, ...]:
         """Return the shape of the table."""
-        return math.prod(counts_of(self._seen)), math.prod(counts_of(self._chosen))
+        return math.prod(self._seen.counts), math.prod(self._chosen.counts)
 
     def values_at(self, observation: Any) -> Array:
         """Return a view of the value of each action."""
@@ -41,7 +41,7 @@ class TabularQ:
         chosen = self._chosen
         if chosen.is_scalar:
             return choice + chosen.low
-        return (np.reshape(np.unravel_index(choice, counts_of(chosen)), chosen.shape) + chosen.low).astype(chosen.dtype)
+        return (np.reshape(np.unravel_index(choice, chosen.counts), chosen.shape) + chosen.low).astype(chosen.dtype)
 
     def act_batch(self, observations: Any) -> Array:
         """Return the greedy action for each row, found once for each distinct one."""
@@ -83,7 +83,7 @@ def _number(batches: Batches, member: Any) -> int:
     if batches.parts:
         member = np.concatenate([np.ravel(member[key]) for key in batches.parts])
     if not batches.is_scalar:
-        return int(np.ravel_multi_index(tuple(np.ravel(member - batches.low)), counts_of(batches)))
+        return int(np.ravel_multi_index(tuple(np.ravel(member - batches.low)), batches.counts))
     if not batches.low <= member <= batches.high:
         raise ValueError(f"the {batches.what} {member} is outside its space, {batches.space}")
     return int(member - batches.low)

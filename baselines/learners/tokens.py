@@ -1,6 +1,6 @@
 """What the presets of the referential and pattern games share: messages of tokens that may cost by their length."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -19,14 +19,14 @@ class PhasedCost(Algorithm):
     """
 
     @override
-    def loss(self, turns: list[Turn]) -> Iterable[Tensor]:
+    def loss(self, turns: list[Turn]) -> Iterator[Tensor]:
         game: Any = turns[0].game
         if game.length_cost:
             waived = 1 - min(max(4 * turns[0].progress - 1, 0.0), 1.0)
             refund = waived * game.length_cost * _goes_on(turns[0]).sum(1)
             for turn in turns:
                 turn.returns = turn.returns + refund
-        return super().loss(turns)
+        return iter(super().loss(turns))
 
 
 class EndingGumbel(Gumbel):

@@ -13,11 +13,6 @@ from netcomm_env.core.arrays import Array
 from netcomm_env.core.spaces import Batches, Space
 
 
-def counts_of(batches: Batches) -> list[int]:
-    """Return how many values each entry of a discrete space can take."""
-    return [int(count) for count in np.broadcast_to(np.int64(1) + batches.high - batches.low, batches.shape).ravel()]
-
-
 class Features:
     """The layout that Gymnasium's `flatten` gives, for whole batches."""
 
@@ -31,7 +26,7 @@ class Features:
         self.is_one_hot = isinstance(space, Discrete | MultiDiscrete)
         if not self.parts:
             self._batches = Batches(space, "an observation")
-            self.widths = counts_of(self._batches) if self.is_one_hot else [1] * self.size
+            self.widths = self._batches.counts if self.is_one_hot else [1] * self.size
             """The columns that each entry takes."""
             self._starts = np.cumsum([0, *self.widths[:-1]]) - np.ravel(self._batches.low if self.is_one_hot else 0)
 
@@ -41,7 +36,7 @@ class Features:
             return np.hstack([part.of(members[key]) for key, part in self.parts.items()])
         count = len(members)
         if not self.is_one_hot:
-            return np.require(members, np.float32, "W").reshape(count, self.size)
+            return np.array(members, np.float32).reshape(count, self.size)  # A copy, since a game may change its own.
         features = np.zeros((count, self.size), np.float32)
         features[np.arange(count)[:, None], np.reshape(members, (count, -1)) + self._starts] = 1
         return features

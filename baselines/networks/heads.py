@@ -9,7 +9,6 @@ from gymnasium.spaces import Discrete, MultiDiscrete
 from torch import Tensor
 from typing_extensions import override
 
-from baselines.networks.features import counts_of
 from netcomm_env.core.spaces import Batches, Space
 
 
@@ -61,7 +60,7 @@ class Categoricals(Head):
     """A softmax for each entry of a discrete action. The rounds go along the last axis, which is far quicker."""
 
     def __init__(self, actions: Batches, device: torch.device | None) -> None:
-        counts = np.array(counts_of(actions))
+        counts = np.array(actions.counts)
         self.size, self.shape, self._grid = int(counts.sum()), actions.shape, (len(counts), int(counts.max()))
         self.low = torch.tensor(np.broadcast_to(actions.low, self.shape).reshape(-1, 1), device=device).long()
         self.is_one_hot = isinstance(actions.space, Discrete | MultiDiscrete)

@@ -1,6 +1,5 @@
 """`Stacked`: a user's own `nn.Module`, applied with the weights of many agents."""
 
-import random
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +11,7 @@ from typing_extensions import override
 
 from baselines.agent import global_generators_kept
 from baselines.networks.base import Network, Part, Weights, each_tensor, tensors_in
+from baselines.torch_tools import seed_generators
 from netcomm_env.core.arrays import Array
 
 _ENTRYWISE = (nn.ReLU, nn.Tanh, nn.Sigmoid, nn.ELU, nn.GELU, nn.SiLU, nn.LeakyReLU)
@@ -34,6 +34,8 @@ class Stacked(Network):
         self._layers = dict(self.module.named_children()) if _is_chain(self.module) else None
         self._batches: bool | None = None
         """Whether `torch.vmap` can do all agents in one call. It cannot for some layers, such as `nn.LSTM`."""
+        self.peers: list[Stacked] = []
+        """The other agents' modules, for which this one stands. The next `check` compares them with it."""
 
     @override
     def first_weights(self, rng: np.random.Generator) -> Array:
@@ -68,16 +70,31 @@ class Stacked(Network):
         found = [tuple(each.shape) for each in tensors_in(outputs)]
         if {shape[:1] for shape in found} != {(count,)}:
             raise ValueError(f"{self._name} must return tensors with a row for each of {count} inputs, not {found}")
-        if not _same(each_tensor(lambda rows: rows[2:], outputs), self.module(*each_tensor(lambda x: x[2:], inputs))):
+        if not self._keeps_rows_apart(inputs, outputs):
             raise ValueError(
                 f"{self._name} mixes its rows, or gives one other outputs in another call: set dropout to 0, use "
-                "LayerNorm for BatchNorm, take a softmax along dim=-1, and give recurrent layers batch_first=True"
+                "LayerNorm for BatchNorm, give softmax and squeeze dim=-1, and give recurrent layers batch_first=True"
             )
-        if not _same(outputs, torch.func.functional_call(other, _arrays(self.module), inputs)):
+        arrays = _arrays(self.module)
+        if not _same(outputs, torch.func.functional_call(other, arrays, inputs)):
             raise ValueError(
                 f"{self._name} has random values outside its weights, which all agents would share: "
                 "make each a parameter, or a float32 buffer with register_buffer"
             )
+        for peer in self.peers:
+            if peer._fixed != self._fixed or not _same(outputs, peer._call(arrays, *inputs)):
+                raise ValueError(
+                    f"{peer._name} differs from the others of its role in more than the values of its weights: "
+                    "make what differs a float32 buffer with register_buffer, or give the network turn.agents"
+                )
+        self.peers = []
+
+    def _keeps_rows_apart(self, inputs: tuple[Any, ...], outputs: Any) -> bool:
+        try:
+            alone = self.module(*each_tensor(lambda rows: rows[-1:], inputs))
+        except (RuntimeError, ValueError, IndexError):  # As BatchNorm does, given one row.
+            return False
+        return _same(each_tensor(lambda rows: rows[-1:], outputs), alone)
 
     def _chained(self, weights: Weights, inputs: Tensor) -> Tensor:
         """Apply plain layers directly, which is several times quicker than `torch.vmap` for a few rows."""
@@ -109,9 +126,7 @@ class Stacked(Network):
 
     def _new_module(self, rng: np.random.Generator) -> nn.Module:
         with global_generators_kept():
-            torch.default_generator.manual_seed(seed := int(rng.integers(2**63)))
-            random.seed(seed)
-            np.random.seed(seed % 2**32)  # noqa: NPY002
+            seed_generators(int(rng.integers(2**63)))
             module = self._factory(rng)
         if not isinstance(module, nn.Module):
             raise ValueError(f"{self._name} must be a torch.nn.Module, not a {type(module).__name__}")

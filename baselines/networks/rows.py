@@ -39,7 +39,7 @@ class ByAgent:
         def into_blocks(rows: Tensor) -> Tensor:
             if rows.shape[:1] != self._rows.shape:
                 raise ValueError(f"turn.network needs a row for each of {len(self._rows)} rounds, not {[*rows.shape]}")
-            return (rows if sources is None else rows.index_select(0, sources)).unflatten(0, (-1, width))
+            return torch.unflatten(rows if sources is None else rows.index_select(0, sources), 0, (-1, width))
 
         def into_rows(blocks: Tensor) -> Tensor:
             return blocks.flatten(0, 1) if places is None else blocks.flatten(0, 1).index_select(0, places)

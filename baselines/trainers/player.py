@@ -11,21 +11,12 @@ import torch
 from typing_extensions import override
 
 from baselines.agent import PlayOnly, Seat
-from baselines.algorithm import Algorithm, Role, Turn
+from baselines.algorithm import Algorithm
 from baselines.networks.base import Network, Networks, Weights
 from baselines.networks.modules import Stacked
-from baselines.networks.rows import ByAgent
 from baselines.torch_tools import checked_device
+from baselines.trainers.playing import Stage
 from netcomm_env.core.arrays import Array
-
-
-def chosen(algorithm: Algorithm, turn: Turn, role: Role) -> Array:
-    """Return an algorithm's actions for a turn as the rules take them, or raise a ValueError that names its fault."""
-    actions, batches = algorithm.act(turn), role.game.action_batches[role.game.roles.index(role.name)]
-    try:
-        return batches.checked(actions.detach().cpu().numpy() if torch.is_tensor(actions) else actions, len(turn))
-    except ValueError as error:
-        raise ValueError(f"{type(algorithm).__name__}.act gave no action from {batches.space}: {error}") from None
 
 
 class Player(PlayOnly):
@@ -38,7 +29,7 @@ class Player(PlayOnly):
         self.rows = torch.zeros(algorithm.populations, self.networks.size, device=self.device)
         """Shape (populations, size). While it trains, these are rows of the trainer's stack."""
         self._turns = [turn for turn, role in enumerate(self._game.turns) if role in seat.roles]
-        self._turn, self._earlier = self._turns[0], list[Turn]()
+        self._turn = self._turns[0]
         if len(self._turns) > len(seat.roles):  # Only then does it remember anything within a round.
             self.start_round = self._forget
 
@@ -52,23 +43,21 @@ class Player(PlayOnly):
         batch = {key: np.asarray(part)[None] for key, part in observation.items()} if is_dict else [observation]
         return self.act_batch(batch)[0]
 
-    @torch.no_grad()
     def act_batch(self, observations: Any) -> Array:
         """Return the action for each row."""
-        number, role = self._turn, self._roles[self._game.sides[self._turn]]
-        features = torch.as_tensor(role.features.of(observations), device=self.device)
-        earlier = [turn for turn in self._earlier if turn.number < number and turn.role == role.name]
-        network = ByAgent(self.networks, self.rows, np.full(len(features), self.population))
-        seats = np.full(len(features), self._seat.number)
-        turn = Turn(number, features, network, False, earlier, role, seats, len(self._seat.config.roster))
-        actions = chosen(self.algorithm, turn, role)
-        self._turn, self._earlier = next((t for t in self._turns if t > number), self._turns[0]), [*earlier, turn]
-        return actions
+        number, rows = (
+            self._turn,
+            next(iter(observations.values())) if isinstance(observations, Mapping) else observations,
+        )
+        self._turn = next((turn for turn in self._turns if turn > number), self._turns[0])
+        seats = np.full(len(rows), self._seat.number + self.population * len(self._seat.config.roster))
+        return self._stage.act(seats, number, observations, None)
 
     def in_population(self, population: int) -> Self:
         """Return the agent in this seat of another population."""
         twin = copy.copy(self)
         twin.population = population
+        vars(twin).pop("_stage", None)
         if hasattr(self, "start_round"):
             twin.start_round = twin._forget
         return twin
@@ -91,11 +80,14 @@ class Player(PlayOnly):
             view.copy_(torch.tensor(state[name]))
 
     @cached_property
-    def _roles(self) -> list[Role]:
-        return [Role(self._game, side, self.device) for side in range(len(self._game.roles))]
+    def _stage(self) -> Stage:
+        return Stage(self._seat.config, self.algorithm, [self.networks], [self.rows], self._populations_of)
+
+    def _populations_of(self, seats: Array) -> Array:
+        return seats // len(self._seat.config.roster)
 
     def _forget(self) -> None:
-        self._turn, self._earlier = self._turns[0], []
+        self._turn, self._stage.played = self._turns[0], {}
 
     def _new_networks(self) -> Networks:
         seat, title = self._seat, f"the network that {type(self.algorithm).__name__} makes for {self._seat.name}"

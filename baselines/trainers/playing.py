@@ -9,11 +9,10 @@ import torch
 from torch import Tensor
 from typing_extensions import override
 
-from baselines.algorithm import Algorithm, Role, Turn
+from baselines.algorithm import Algorithm, Reports, Role, Turn
+from baselines.networks.base import Networks
 from baselines.networks.rows import ByAgent
-from baselines.trainers.player import chosen
 from baselines.trainers.replay import Table
-from baselines.trainers.stack import Stack
 from netcomm_env import Config, Rounds
 from netcomm_env.core.arrays import Array
 from netcomm_env.evaluation.teams import Team
@@ -25,18 +24,30 @@ _MANY_SAMPLES = 8
 
 
 class Stage(Team):
-    """A seat is an agent's number, counted on through the populations. `rows` has each seat's row in its stack."""
+    """Training, tests and loaded agents all play through one of these, so that they choose alike.
 
-    def __init__(self, config: Config[Any], algorithm: Algorithm, stacks: Sequence[Stack], rows: Array) -> None:
-        self._game, self._algorithm, self._stacks, self._rows = config.game, algorithm, stacks, rows
-        self._n_agents, self._device = len(config.roster), stacks[0].device
+    `networks` and `weights`, shape (rows, size), are those of each kind of agent. A seat is an agent's number, counted
+    on through the populations, and `rows_of` gives seats' rows in their weights.
+    """
+
+    def __init__(
+        self,
+        config: Config[Any],
+        algorithm: Algorithm,
+        networks: Sequence[Networks],
+        weights: Sequence[Tensor],
+        rows_of: Callable[[Array], Array],
+    ) -> None:
+        self._game, self._algorithm, self._networks, self._rows_of = config.game, algorithm, networks, rows_of
+        self.weights, self._n_agents, self._device = weights, len(config.roster), weights[0].device
         self._roles = [Role(config.game, side, self._device) for side in range(len(config.game.roles))]
-        self.weights = [stack.weights for stack in stacks]
-        """What the networks compute with: each stack's weights, or a view of them that gathers a gradient."""
         self.frozen: Array | None = None
         """Which agents no longer explore, if any: bool (agents,)."""
-        self.progress, self.round, self.checks = 1.0, 0, False
-        self._turns: list[Turn] = []
+        self.experience: Sequence[Array] = ()
+        """For each kind, how many choices each row has learned from. Only exploration needs it."""
+        self.progress, self.round, self.checks, self.reports = 1.0, 0, False, Reports()
+        self.played: dict[int, list[Turn]] = {}
+        """Each side's turns in the rounds at play."""
 
     @override
     @torch.no_grad()
@@ -54,13 +65,12 @@ class Stage(Team):
                     columns.setdefault(f"{turn}/{name}", []).append(value)
 
         def choose(simulation: Simulation) -> Array:
-            rounds, turn = simulation.rounds, simulation.turn
-            seats, active, self.round = rounds.seats[:, simulation.side], rounds.active, simulation.round
+            rounds, turn, side = simulation.rounds, simulation.turn, simulation.side
+            seats, active, self.round = rounds.seats[:, side], rounds.active, simulation.round
             actions = self._act(seats, turn, simulation.observations(), active, explore=True)
-            active = np.ones(len(seats), bool) if active is None else active
-            learns = active & ~simulation.committed[seats % self._n_agents]
-            answers, played = self._game.answers(turn, rounds), self._turns[-1]
-            keep(turn, seats=seats, active=active, learns=learns, features=played.features, answers=answers)
+            learns = ~simulation.committed[seats % self._n_agents] & (True if active is None else active)
+            played = self.played[side][-1]
+            keep(turn, seats=seats, learns=learns, features=played.features, answers=self._answers(turn, rounds))
             keep(turn, **{_KEPT + name: each for name, each in played.kept.items()})
             earned.append(simulation.earned)
             return actions
@@ -72,19 +82,19 @@ class Stage(Team):
                 returns = rounds.rewards[side] if before is None else rounds.rewards[side] - before[side]
                 keep(turn, actions=rounds.actions[turn], returns=returns, heard=rounds.heard.get(turn))
             earned.clear()
-        table, self.round = {name: self._joined(parts) for name, parts in columns.items()}, start
-        if uneven := [name for name, rows in table.items() if rows.shape[:1] != (count * simulation.n_games,)]:
-            name = uneven[0].rpartition("/")[2]
-            raise ValueError(f"turn.kept[{name!r}] must be a tensor with a row for each round, in every call of act")
-        return table, batches
+        if uneven := [name for name, parts in columns.items() if len(parts) != len(batches)]:
+            raise ValueError(f"turn.{uneven[0].partition('/')[2]} is there in only some rounds: give it in all or none")
+        self.round = start
+        return {name: self._joined(parts) for name, parts in columns.items()}, batches
 
     def turns(self, table: Table, batches: Sequence[Rounds], order: Array | None) -> list[Turn]:
         """Return the turns of a table, as `loss` gets them. Its rows are those of `batches` in `order`, if given."""
         turns: list[Turn] = []
-        for number in range(len(self._game.turns)):
+        for number, role in enumerate(self._game.turns):
             own = {name.partition("/")[2]: rows for name, rows in table.items() if name.startswith(f"{number}/")}
-            seats, active = (own[name].cpu().numpy() for name in ("seats", "active"))
-            turn = self._turn(seats, number, own["features"], active, turns, explore=True)
+            seats, learns = (own[name].cpu().numpy() for name in ("seats", "learns"))
+            earlier = [turn for turn in turns if turn.role == role]
+            turn = self._turn(seats, number, own["features"], learns, earlier, explore=True)
             turn.kept = {name.removeprefix(_KEPT): rows for name, rows in own.items() if name.startswith(_KEPT)}
             turn.actions, turn.returns, turn.answers = own["actions"], own["returns"], own.get("answers")
             turn._heard, turn.values = own.get("heard"), partial(self._values, batches, order)
@@ -92,30 +102,60 @@ class Stage(Team):
         return turns
 
     def _act(self, seats: Array, number: int, observations: Any, active: Array | None, *, explore: bool) -> Array:
-        role = self._roles[self._game.sides[number]]
-        features = torch.as_tensor(role.features.of(observations), device=self._device)
-        if self._turns and (self._turns[-1].number >= number or len(self._turns[-1]) != len(seats)):
-            self._turns = []  # These are other rounds.
-        new_turn: Callable[..., Turn] = partial(self._turn, seats, number, features, active, self._turns)
-        actions = chosen(self._algorithm, turn := new_turn(explore=explore), role)
+        side, blank = self._game.sides[number], self._game.observation_batches[self._game.sides[number]].blank
+        played, layout = self.played.get(side, []), self._roles[side].features
+        if not number:
+            self.played, played = {}, []
+        elif played and (played[-1].number >= number or len(played[-1]) != len(seats)):
+            played = []  # These are other rounds.
+        self.played[side] = played
+        # A loaded agent is not shown a turn that it skips. So that it acts as in training, such a turn is always blank.
+        for skipped in [turn for turn in range(number) if self._game.sides[turn] == side][len(played) :]:
+            self._act(seats, skipped, blank(len(seats)), np.zeros(len(seats), bool), explore=explore)
+        features = layout.of(observations)
+        if active is not None:
+            features[~active], active = layout.of(blank(1)), active.copy()
+        seen, earlier = torch.as_tensor(features, device=self._device), [*self.played[side]]
+        actions = self._chosen(turn := self._turn(seats, number, seen, active, earlier, explore=explore))
         if explore and self.frozen is not None and (rows := self.frozen[seats % self._n_agents]).any():
-            actions[rows] = chosen(self._algorithm, greedy := new_turn(explore=False), role)[rows]
+            actions[rows] = self._chosen(greedy := self._turn(seats, number, seen, active, earlier, explore=False))[
+                rows
+            ]
             for name in turn.kept.keys() & greedy.kept.keys():
                 mask = torch.as_tensor(rows, device=self._device).view(-1, *[1] * (turn.kept[name].ndim - 1))
                 turn.kept[name] = torch.where(mask, greedy.kept[name], turn.kept[name])
-        self._turns.append(turn)
+        self.played[side].append(turn)
         return actions
 
+    def _chosen(self, turn: Turn) -> Array:
+        """Return the algorithm's actions as the rules take them, or raise a ValueError that names its fault."""
+        actions, batches = self._algorithm.act(turn), self._game.action_batches[self._game.sides[turn.number]]
+        for name, rows in turn.kept.items():
+            if not torch.is_tensor(rows) or rows.shape[:1] != (len(turn),):
+                raise ValueError(f"turn.kept[{name!r}] must be one tensor, with a row for each of {len(turn)} rounds")
+        try:
+            return batches.checked(actions.detach().cpu().numpy() if torch.is_tensor(actions) else actions, len(turn))
+        except ValueError as error:
+            title = type(self._algorithm).__name__
+            raise ValueError(f"{title}.act gave no action from {batches.space}: {error}") from None
+
+    def _answers(self, turn: int, rounds: Rounds) -> Array | None:
+        answers, batches = self._game.answers(turn, rounds), self._game.action_batches[self._game.sides[turn]]
+        try:
+            return None if answers is None else batches.checked(answers, len(rounds))
+        except ValueError as error:
+            raise ValueError(f"{type(self._game).__name__}.answers must give actions, or None: {error}") from None
+
     def _turn(
-        self, seats: Array, number: int, features: Tensor, active: Array | None, before: list[Turn], *, explore: bool
+        self, seats: Array, number: int, features: Tensor, active: Array | None, earlier: list[Turn], *, explore: bool
     ) -> Turn:
-        side = self._game.sides[number]
-        role, stack, rows = self._roles[side], self._stacks[side % len(self._stacks)], self._rows[seats]
-        repeats = explore and self._algorithm.samples >= _MANY_SAMPLES
-        network = ByAgent(stack.network, self.weights[side % len(self._stacks)], rows, repeats, self.checks)
-        earlier = [turn for turn in before if turn.role == role.name]
-        turn = Turn(number, features, network, explore, earlier, role, seats, self._n_agents, active)
-        turn._experience, turn.progress, turn.round = stack.experience[rows], self.progress, self.round
+        side, rows = self._game.sides[number], self._rows_of(seats)
+        kind, repeats = side % len(self.weights), explore and self._algorithm.samples >= _MANY_SAMPLES
+        network = ByAgent(self._networks[kind], self.weights[kind], rows, repeats, self.checks)
+        turn = Turn(number, features, network, explore, earlier, self._roles[side], seats, self._n_agents, active)
+        if explore:
+            turn.progress, turn.round = self.progress, self.round
+            turn._experience, turn._reports = self.experience[kind][rows], self.reports
         return turn
 
     def _values(self, batches: Sequence[Rounds], order: Array | None, name: str) -> Tensor:

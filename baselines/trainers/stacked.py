@@ -1,6 +1,7 @@
 """`StackedTrainer`: the loop over an algorithm's updates."""
 
-from collections.abc import Iterator, Mapping
+import copy
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,10 +11,11 @@ from torch import Tensor
 from typing_extensions import override
 
 from baselines.agent import agent_generator, grouped, prefixed
-from baselines.algorithm import Algorithm, Turn
+from baselines.algorithm import Algorithm, Reports, Turn
+from baselines.networks.modules import Stacked
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
-from baselines.torch_tools import checked_device
+from baselines.torch_tools import checked_device, seed_generators
 from baselines.trainers.player import Player
 from baselines.trainers.playing import Stage
 from baselines.trainers.replay import Replay, Table
@@ -49,13 +51,17 @@ class StackedTrainer(Trainer):
         self.agents, self.stacks = {}, list[Stack]()
         for seat in plan.seats(self.agents):
             self._seat(seat.number, self.agents.setdefault(seat.name, plan.make_agent(seat)))
-        self.stage = Stage(self.simulation.config, self.algorithm, self.stacks, self._rows.ravel())
+        networks, weights = [stack.network for stack in self.stacks], [stack.weights for stack in self.stacks]
+        self.stage = Stage(self.simulation.config, self.algorithm, networks, weights, self._rows.take)
+        self.stage.experience = [stack.experience for stack in self.stacks]
         self._replay = Replay(self.algorithm.memory * roster.n_nodes, count, self.device)
 
         rates = plan.run.rates(roster)
         self._rates = np.array([rates.get(number, self.algorithm.learning_rate) for number in range(len(roster))])
         self._frozen_from, self._unlearned = plan.run.frozen_from(roster, plan.rounds), 0
-        self._latest: dict[str, Tensor | float] = {}
+        self._latest = Reports()
+        if self.algorithm.share_weights:
+            self._check_sharing()
         self._try_out()
         # Once glibc has freed a block this large, it keeps smaller ones for the next update, with no page faults.
         np.empty(30 * 2**20, np.uint8)
@@ -88,14 +94,14 @@ class StackedTrainer(Trainer):
     def _last_round(self, end: int) -> int:
         """Return `end`, unless one of the rounds just played is one that ends a run of this game."""
         column = self.config.game.stop_column
-        ends = np.flatnonzero(self.logs[self.position : end, 0][column]) if column else ()
+        ends = np.flatnonzero(self.logs[self.position : end, 0][column]) if column else np.empty(0)
         return self.position + int(ends[0]) + 1 if len(ends) else end
 
     def _play(self, simulation: Simulation, count: int) -> tuple[Table, list[Any]]:
         """Play and log an update's rounds. Its draws depend on its first round alone, so a resume needs no state."""
         stage, start = self.stage, simulation.round
         self._seed(0)
-        stage.progress, stage.round = start / self.plan.rounds, start
+        stage.progress, stage.round, stage.reports = start / self.plan.rounds, start, {}
         stage.frozen = frozen if (frozen := self._frozen_from <= start).any() else None
         is_recorded = self.algorithm.acts_with_gradient and not (simulation.memory or self.algorithm.memory)
         stage.weights = [stack.weights.detach().requires_grad_() for stack in self.stacks]
@@ -110,7 +116,7 @@ class StackedTrainer(Trainer):
         algorithm, start = self.algorithm, simulation.round
         table, batches = self._play(simulation, count)
         rates = self._rates_of(table) if not self.stage.checks else []
-        order = None
+        order, self._latest = None, self.stage.reports
         if algorithm.samples > 1 and (simulation.n_games > 1 or start % algorithm.samples or count % algorithm.samples):
             # Each population's rounds come in a row, in whole groups of samples. An event may have cut one short.
             whole = range(-start % algorithm.samples, count - (start + count) % algorithm.samples)
@@ -134,7 +140,8 @@ class StackedTrainer(Trainer):
 
     def _loss(self, turns: list[Turn], table: Table) -> Tensor:
         """Return the sum of all agents' losses, less those of skipped turns and of committed agents."""
-        losses, title = list(self.algorithm.loss(turns)), f"{type(self.algorithm).__name__}.loss"
+        given, title = self.algorithm.loss(turns), f"{type(self.algorithm).__name__}.loss"
+        losses: list[Any] = list(given) if isinstance(given, Iterable) and getattr(given, "ndim", 2) > 1 else [given]
         shapes = [tuple(loss.shape) if torch.is_tensor(loss) else type(loss).__name__ for loss in losses]
         if shapes != [(len(turns[0]),)] * len(turns):
             raise ValueError(
@@ -143,9 +150,7 @@ class StackedTrainer(Trainer):
             )
         total = sum(torch.where(table[f"{number}/learns"], loss, 0).sum() for number, loss in enumerate(losses))
         assert isinstance(total, Tensor)
-        self._latest = {"loss": total.detach() / len(turns[0])}
-        for turn in turns:
-            self._latest |= turn.reported
+        turns[0].report(loss=total.detach() / len(turns[0]))
         return total / self.algorithm.batch_size
 
     def _descend(self, loss: Tensor, rates: list[Array]) -> None:
@@ -182,10 +187,21 @@ class StackedTrainer(Trainer):
         trial.next_change = trial.round + (count := _TRIAL_ROUNDS * self.algorithm.samples)
         self._update(trial, count)
         self.stage.checks, self._latest = False, {}
+        self.stage.play(self.simulation.fork(), _TRIAL_ROUNDS)
+
+    def _check_sharing(self) -> None:
+        if any(event.replace for event in self.config.events):
+            raise ValueError("a newcomer needs weights of its own: leave out share_weights, or the schedule's replace")
+        for name, values in {"frozen": self._frozen_from, "learning_rates": self._rates}.items():
+            if np.ptp(values.reshape(len(self.stacks), -1), axis=1).any():
+                raise ValueError(
+                    f"with share_weights a role has one network, so {name} must treat all its agents alike"
+                )
 
     def _seed(self, purpose: int) -> None:
         seed = streams.key(self.plan.seed, streams.Stream.LEARNERS, self.position, purpose)
-        torch.default_generator.manual_seed(seed)
+        # Seeding Python's and NumPy's generators too takes a share of a short update.
+        (seed_generators if self.plan.main.learner.is_users else torch.default_generator.manual_seed)(seed)
         if self.device.type != "cpu":
             torch.manual_seed(seed)  # It is slower, since it seeds every kind of device.
 
@@ -199,8 +215,12 @@ class StackedTrainer(Trainer):
     def _seat(self, agent: int, player: Player) -> None:
         if agent % self.config.n_agents == 0:
             self.stacks.append(Stack(player.networks, int(self._rows.max()) + 1, self.device))
-        if player.networks.parts != self.stacks[-1].network.parts:
+        elif player.networks.parts != (form := self.stacks[-1].network).parts:
             raise ValueError("make_network gives two agents of one role other layers: all of a role need the same")
+        else:
+            for first_one, own in zip(form.members.values(), player.networks.members.values(), strict=True):
+                if isinstance(first_one, Stacked) and isinstance(own, Stacked):
+                    first_one.peers.append(own)
         first = int(self._rows[0, agent])
         player.rows = self.stacks[-1].weights[first : first + self.algorithm.populations]
         if first or agent % self.config.n_agents == 0:
@@ -227,14 +247,15 @@ class StackedTrainer(Trainer):
     @override
     def histories(self) -> list[History]:
         logs = enumerate(self.logs[: self.position].T)
-        return [self.evaluation.history(self.simulation, log, copy) for copy, log in logs]
+        return [self.evaluation.history(self.simulation, log, number) for number, log in logs]
 
     @override
     @contextmanager
     def frozen(self, *, final: bool) -> Iterator[tuple[Simulation, Team]]:
         self._seed(1)
-        self.stage.progress, self.stage.round = 1.0, 0  # As for a loaded agent.
-        yield self.simulation, self.stage
+        tested = copy.copy(self.simulation)
+        tested.samples = 1  # Or a test would have few distinct deals, and only a part of a test set.
+        yield tested, self.stage
 
     @override
     def start_from(self, states: Mapping[str, Mapping[str, Array]]) -> None:
@@ -245,7 +266,10 @@ class StackedTrainer(Trainer):
 
     @override
     def diagnostics(self) -> dict[str, float]:
-        return {name: float(torch.as_tensor(value).float().mean()) for name, value in sorted(self._latest.items())}
+        return {
+            name: float(torch.cat([torch.as_tensor(each).cpu().float().ravel() for each in values]).mean())
+            for name, values in sorted(self._latest.items())
+        }
 
     @override
     def notes(self) -> list[str]:
@@ -273,7 +297,7 @@ class StackedTrainer(Trainer):
         self._replay.restore(parts["replay"])
         for number, stack in enumerate(self.stacks):
             stack.restore(parts[f"stack_{number}"])
-        self._latest = {name: value.item() for name, value in parts.get("latest", {}).items()}
+        self._latest = {name: [value.item()] for name, value in parts.get("latest", {}).items()}
 
 
 @contextmanager

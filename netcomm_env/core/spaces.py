@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import gymnasium
@@ -69,6 +70,11 @@ class Batches:
         self.low = np.concatenate([np.broadcast_to(part.low, part.shape).ravel() for part in parts.values()])
         self.high = np.concatenate([np.broadcast_to(part.high, part.shape).ravel() for part in parts.values()])
         self.shape, self.dtype = self.low.shape, self._blank.dtype
+
+    @cached_property
+    def counts(self) -> list[int]:
+        """How many values each entry of a discrete space can take."""
+        return [int(count) for count in np.broadcast_to(np.int64(1) + self.high - self.low, self.shape).ravel()]
 
     def packed(self, batch: Any) -> Array:
         """Return a batch as one new array of the space's own type."""

@@ -40,12 +40,13 @@ class HeightValues(MLP):
 
     @override
     def __call__(self, weights: Weights, *inputs: Tensor) -> Tensor:
-        outputs = super().__call__(weights, *inputs).mT.unflatten(1, (-1, self._n_heights))
+        outputs = torch.unflatten(super().__call__(weights, *inputs).mT, 1, (-1, self._n_heights))
         return (weights["basis"].detach()[:, None] @ outputs).flatten(1, 2).mT
 
 
 class _Branching(Algorithm):
-    learning_rate, batch_size, samples = 2e-3, 1024, 32
+    learning_rate, batch_size = 2e-3, 1024
+    samples: int = 32
     hidden_sizes: tuple[int, ...] = option((128,), "Units in each hidden layer.", low=1, high=8192)
     drawings: int = option(4, "Drawings for each message, of which the first is greedy.", low=2, high=1024)
     nudge: float = option(0.5, "Chance that a dot of the other drawings is moved up or down.", low=0, high=1)
@@ -93,7 +94,7 @@ class Branching(Annealed, _Branching):
         width, firsts = values.shape[1] // n_heads, self.first_of(turn, self.drawings if turn.explore else 1)
         # Without noise, the rounds of one message have the same values, so the best is sought once.
         rows, places = firsts.unique_consecutive(return_inverse=True) if not game.message_noise else (..., ...)
-        choices = values.detach()[rows].T.reshape(n_heads, width, -1).max(1).indices.T[places]
+        choices: Tensor = values.detach()[rows].T.reshape(n_heads, width, -1).max(1).indices.T[places]
         draws = torch.rand(choices.shape, device=choices.device)
         if turn.explore and turn.role == "describer":
             epsilon = np.interp(turn.progress, [0, self.exploration_share], [self.epsilon_start, self.epsilon_floor])

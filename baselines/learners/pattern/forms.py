@@ -53,6 +53,7 @@ class PatternTrainer(StackedTrainer, Team):
         with super().frozen(final=final) as (simulation, team):
             if simulation.game is not self.config.game:
                 simulation, team = self.new_simulation(self.config), self
+                simulation.samples = 1
                 simulation.restore(self.simulation.snapshot())
             yield simulation, team
 

@@ -43,7 +43,8 @@ class Annealed(PhasedCost):
 
 
 class _Preset(Annealed, PolicyAlgorithm):
-    hidden_sizes, batch_size, learning_rate, action_noise = (128,), 1024, 5e-3, 0.05
+    hidden_sizes: tuple[int, ...] = (128,)
+    batch_size, learning_rate, action_noise = 1024, 5e-3, 0.05
 
     @override
     def make_actor(self, seat: Seat) -> Any:
@@ -63,7 +64,8 @@ class PatternReinforce(_Preset, Reinforce):
     The drawer's baseline is the mean of those two, which leaves out all the variance that it is not to blame for.
     """
 
-    samples, entropy_weight = 16, 0.01
+    samples: int = 16
+    entropy_weight = 0.01
 
     @override
     def check(self) -> None:

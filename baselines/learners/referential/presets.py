@@ -1,7 +1,7 @@
 """The algorithms with the referential game's networks, and with options that are tuned for it."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -34,7 +34,8 @@ class _Preset(PhasedCost, PolicyAlgorithm):
     """A listener scores each candidate against the message. One that saw them all as a flat vector stays at chance."""
 
     network: Any = option("mlp", "lstm, gru, transformer, mlp, or module:function for your own nn.Module.")
-    hidden_sizes, batch_size, learning_rate = (64,), 100, 2e-3
+    hidden_sizes: tuple[int, ...] = (64,)
+    batch_size, learning_rate = 100, 2e-3
     entropy_falls, listener_entropy_weight = False, 0.0
 
     @override
@@ -78,7 +79,8 @@ class ReferentialReinforce(_Preset, Reinforce):
     """REINFORCE, with the recipe that lets a population learn."""
 
     network, samples = "lstm", 5
-    baseline, speaker_reward = "standardized", "expected"
+    baseline: Literal["standardized", "mean", "none"] = "standardized"
+    speaker_reward = "expected"
 
     @override
     def advantage(self, turn: Turn, rewards: Tensor) -> Tensor:

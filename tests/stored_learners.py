@@ -13,7 +13,7 @@ from unittest import mock
 
 import baselines
 import netcomm_env
-from baselines.catalog import learners_of
+from baselines.catalog import find_learner, learners_of
 
 GAMES = {
     "ring-v0": {"n_agents": 3},
@@ -21,14 +21,17 @@ GAMES = {
     "referential-v0": {"attributes": [3, 3], "n_candidates": 3, "vocab_size": 4, "message_length": 2},
     "pattern-v0": {"n_points": 12, "n_patterns": 16, "n_test_patterns": 4, "vocab_size": 4, "message_length": 2},
 }
-SMALL = {"hidden_sizes": [6], "batch_size": 80, "memory": 32, "rollout_rounds": 64}
+SMALL = {"hidden_sizes": [6], "batch_size": 160, "memory": 32, "rollout_rounds": 64}
 
 
 def cases():
     """Yield a name, an ID, a learner, the game's options and the learner's."""
     for id, game in GAMES.items():
-        for algo, learner in learners_of(netcomm_env.registry.find(id)[1].game).items():
+        for algo in learners_of(rules := netcomm_env.registry.find(id)[1].game):
+            learner = find_learner(rules, algo)[1]
             own = {name: value for name, value in SMALL.items() if name in learner.options.names()}
+            if learner.algorithm and algo != "batched-dqn":
+                del own["memory"]
             if not learner.uses_torch:
                 own = {"hidden_sizes": [6, 6]} if "torch" in learner.engines else {}
             if not learner.uses_words and algo != "english":
@@ -36,7 +39,7 @@ def cases():
     ring, naming, referential, pattern = GAMES.values()
     yield "ring-dqn-torch", "ring-v0", "dqn", ring, {"engine": "torch", "hidden_sizes": [6, 6]}
     yield "naming-clique-minimal-speaker", "naming-clique-v0", "minimal", naming | {"form": "speaker"}, {}
-    small, pairs = {"hidden_sizes": [6], "batch_size": 80}, {"n_agents": 4}
+    small, pairs = {"hidden_sizes": [6], "batch_size": 160}, {"n_agents": 4}
     yield "referential-ring-reinforce", "referential-ring-v0", "reinforce", referential | pairs, small
     yield (
         "referential-reconstruct",
@@ -95,7 +98,7 @@ if __name__ == "__main__":
             print(f"{name} is left out: {error}")
             continue
         (top / name / "choices.json").write_text(json.dumps(choices(id, game, top / name)) + "\n")
-        is_stacked = "populations" in learners_of(netcomm_env.registry.find(id)[1].game)[algo].options.names()
+        is_stacked = learners_of(netcomm_env.registry.find(id)[1].game)[algo].algorithm
         if is_stacked and name == f"{id[:-3]}-{algo}":
             with mock.patch("baselines.training.progress_bar", interrupt_halfway), suppress(KeyboardInterrupt):
                 baselines.train(id, algo, out=top / f"{name}-unfinished", **options)

@@ -15,6 +15,8 @@ import baselines
 import netcomm_env
 import pattern_env
 from baselines import catalog
+from baselines.folders import layout
+from baselines.trainers.stacked import StackedTrainer
 
 RUNS = Path(__file__).parent / "data" / "runs"
 FORMATS = sorted(RUNS.iterdir())
@@ -239,10 +241,21 @@ def test_the_agents_of_every_learner_load_and_choose_as_they_did(choices):
 
 @pytest.mark.filterwarnings("error:.*starts again")
 @pytest.mark.parametrize("checkpoint", sorted(RUNS.glob("*/learners/*-unfinished/checkpoint.*")), ids=name_of)
-def test_an_unfinished_run_of_a_stacked_learner_ends_as_the_whole_one_did(checkpoint, tmp_path):
-    whole = baselines.read_run(str(checkpoint.parent).removesuffix("-unfinished"))
+def test_an_unfinished_run_of_a_stacked_learner_goes_on_from_its_weights(checkpoint, tmp_path, monkeypatch):
+    whole, starts = baselines.read_run(str(checkpoint.parent).removesuffix("-unfinished")), []
+
+    def advance(self, until, real=StackedTrainer.advance):
+        starts.append((self.position, [stack.state() for stack in self.stacks]))
+        real(self, until)
+
+    monkeypatch.setattr(StackedTrainer, "advance", advance)
     run = baselines.train(whole.config["env"], out=shutil.copytree(checkpoint.parent, tmp_path / "run"), **GO_ON)
-    ended, expected = (load_file(each.folder / "weights.safetensors") for each in (run, whole))
+    (position, stacks), stored = starts[0], load_file(checkpoint)
+    assert 0 < position < run.summary["rounds"] == whole.summary["rounds"]
+    for number, stack in enumerate(stacks):
+        for name in ("weights", "means", "squares", "steps"):
+            np.testing.assert_array_equal(stack[name], stored[f"state/stack_{number}/{name}"])
+    # The draws are others since, so the run ends near the whole one: far nearer than two seeds start.
+    ended, expected = (layout.read_weights(each.folder) for each in (run, whole))
     assert ended.keys() == expected.keys()
-    for name, array in expected.items():
-        np.testing.assert_allclose(ended[name], array, atol=1e-3, err_msg=name)
+    assert np.mean(np.concatenate([np.abs(ended[name] - expected[name]).ravel() for name in ended])) < 0.03

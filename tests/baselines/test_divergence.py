@@ -47,17 +47,16 @@ def test_the_fused_engine_fails_and_writes_no_summary(tmp_path):
         ("ring-v0", "sb3-dqn", {"n_agents": 2}),
         ("ring-v0", "sb3-ppo", {"n_agents": 2, "rollout_rounds": 8}),
         ("signalling-v0", "dqn", {}),
-        ("signalling-v0", "reinforce", {}),
+        ("signalling-v0", "general-reinforce", {}),
         ("pattern-v0", "gumbel", {"n_patterns": 16, "n_test_patterns": 4, "batch_size": 16}),
         ("pattern-v0", "reinforce", {"n_patterns": 16, "n_test_patterns": 4, "batch_size": 16}),
-        ("pattern-v0", "dqn", {"n_patterns": 16, "n_test_patterns": 4, "batch_size": 16}),
-        ("pattern-v0", "general-reinforce", {"n_patterns": 16, "n_test_patterns": 4}),
+        ("pattern-v0", "dqn", {"n_patterns": 16, "n_test_patterns": 4, "batch_size": 32}),
     ],
 )
 def test_every_pytorch_learner_is_watched(id, algo, options, monkeypatch):
     grad, backward = torch.autograd.grad, torch.Tensor.backward
     monkeypatch.setattr(torch.Tensor, "backward", lambda loss: backward(loss * np.nan))
-    monkeypatch.setattr(torch.autograd, "grad", lambda loss, inputs: grad(loss * np.nan, inputs))
+    monkeypatch.setattr(torch.autograd, "grad", lambda loss, inputs, **more: grad(loss * np.nan, inputs, **more))
     with pytest.raises(ValueError, match=r"_0 diverged between rounds"):
         baselines.train(id, algo, rounds=100, curve_points=2, test_points=0, **options)
 

@@ -1,10 +1,9 @@
-"""What `batched-dqn` and the pattern game's PyTorch learners get from the stacked trainer, and their older folders."""
+"""What `batched-dqn` and the pattern game's presets get from the stacked trainer, and their older folders."""
 
 import json
 
 import numpy as np
 import pytest
-import torch
 
 import baselines
 from baselines.agent import grouped, prefixed
@@ -46,30 +45,6 @@ def test_with_only_self_play_a_describer_never_hears_from_another_node(algo):
     assert (describer() != describer(frozen=others)).any()
 
 
-@pytest.mark.parametrize("algo", ["dqn", "reinforce"])
-def test_each_drawing_is_scored_against_the_pattern_of_its_own_pair(algo):
-    trainer = new_trainer(make_plan("pattern-v0", algo, 0, SMALL))
-    rng = np.random.default_rng(0)
-    indices, heights = rng.integers(32, size=(3, 5)), rng.random((3, 4, 2, 6, 5), np.float32)
-    scores = trainer.scores(indices, torch.tensor(heights))
-    for pair, drawing, message, pattern in np.ndindex(3, 2, 6, 5):
-        wanted = trainer.training.scorer.even(
-            [indices[pair, pattern]], heights[None, pair, :, drawing, message, pattern]
-        )
-        assert float(scores[pair, drawing, message, pattern]) == pytest.approx(wanted[0], abs=1e-5)
-
-
-def test_dqn_plays_as_many_rounds_as_it_counts_with_any_batch_size():
-    calls = []
-
-    def reward(pattern, x, y):
-        calls.append(1)
-        return float(y.mean())
-
-    trainer, _ = trained("pattern-v0", "dqn", rounds=640, reward=reward, **SMALL | {"batch_size": 50})
-    assert len(calls) == trainer.position == 640
-
-
 def test_a_released_dqn_drawer_takes_its_outputs_for_values():
     drawer = new_trainer(make_plan("pattern-v0", "dqn", 0, SMALL)).agents["drawer_0"]
     state = {name: array for name, array in drawer.state().items() if name != "basis"}
@@ -89,25 +64,13 @@ def test_a_pattern_run_lists_its_populations_and_starts_another(tmp_path):
     assert [population["reward"] for population in again.summary["populations"]] == pytest.approx(rewards)
 
 
-def test_a_frozen_batched_agent_keeps_its_weights_and_its_exploration():
-    trainer, first = trained("ring-v0", "batched-dqn", n_agents=3, rounds=50, frozen=[1], learning_rates={2: 0})
-    assert moved(trainer, first) == {"agent_0"}
-    assert (trainer.epsilon[1] == 1).all() and (trainer.epsilon[0] < 1).all()
-
-
-def test_a_batched_newcomer_has_new_weights_and_no_past():
+def test_a_batched_newcomer_has_new_weights_no_past_and_explores_afresh():
     schedule = [{"round": 99, "replace": [0]}]
     trainer, first = trained("ring-v0", "batched-dqn", n_agents=3, rounds=100, schedule=schedule, learning_rate=0)
     assert moved(trainer, first) == {"agent_0"}
-    assert trainer.stored[0].max() <= 1 < trainer.stored[1].min()
-    assert trainer.epsilon[0].min() >= 0.999 and not trainer.memory[0, :, 1:].any()
-
-
-def test_a_committed_batched_agent_remembers_the_choice_that_counted():
-    schedule = [{"round": 0, "commit": [0], "code": [2, 2, 2, 2]}]
-    trainer, _ = trained("ring-v0", "batched-dqn", n_agents=2, rounds=32, schedule=schedule)
-    actions = trainer.memory[..., -2] % 4
-    assert (actions[0] == 2).all() and (actions[1] != 2).any()
+    assert trainer.stacks[0].experience[0] == 0 < trainer.stacks[0].experience[1]
+    memory = grouped(trainer.snapshot())["replay"]
+    assert set(memory["0/seats"][memory["0/learns"]]) == {1, 2}
 
 
 @pytest.mark.slow

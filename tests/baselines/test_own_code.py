@@ -180,7 +180,7 @@ def test_a_codebook_can_partner_a_learner_of_the_pattern_game():
         ("ring-v0", "dqn", {"wrapper": tenfold}, "cannot take a wrapper. These can: engine torch, tabular-q"),
         ("ring-v0", "sb3-ppo", {"algos": {0: "random"}}, "cannot take algos. These can: .*tabular-q"),
         ("ring-v0", "tabular-q", {"algos": {0: "sb3-ppo"}}, "cannot seat sb3-ppo"),
-        ("pattern-v0", "gumbel", {"wrapper": tenfold}, "These can: general-reinforce"),
+        ("pattern-v0", "gumbel", {"wrapper": tenfold}, "These can: .*random"),
         (
             "ring-v0",
             "tabular-q",
@@ -233,7 +233,7 @@ def test_warm_starts_with_other_seeds_explore_differently(tmp_path):
     [
         ("ring-v0", "dqn", {"frozen": {1: 1000}, "schedule": [{"round": 2000, "replace": [0]}]}),
         ("ring-v0", "tabular-q", {"window": 50}),
-        pytest.param("signalling-v0", "reinforce", {"window": 50, "test_points": 0}, marks=pytest.mark.slow),
+        pytest.param("signalling-v0", "general-reinforce", {"window": 50, "test_points": 0}, marks=pytest.mark.slow),
     ],
 )
 def test_a_run_of_4000_rounds_extended_to_6000_equals_one_of_6000(id, algo, options, tmp_path):
@@ -256,7 +256,7 @@ def test_a_run_of_4000_rounds_extended_to_6000_equals_one_of_6000(id, algo, opti
 
 def test_a_learner_whose_schedule_follows_the_length_cannot_be_extended(tmp_path):
     run = baselines.train(
-        "pattern-v0", "gumbel", rounds=300, n_dots=3, out=tmp_path, keep=["checkpoint"], **FEW_PATTERNS
+        "pattern-v0", "sb3-dqn", rounds=5, n_dots=3, out=tmp_path, keep=["checkpoint"], **FEW_PATTERNS
     )
     with pytest.raises(ValueError, match="cannot be extended"):
         baselines.train("pattern-v0", rounds=600, out=tmp_path, resume=True)

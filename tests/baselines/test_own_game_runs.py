@@ -34,9 +34,9 @@ def elsewhere(tmp_path):
     [
         ("signalling-ring-v0", "tabular-q", {"rounds": 6000, "n_agents": 3}, "greedy_success", 0.42, 0.6),
         ("signalling-v0", "dqn", {"rounds": 1500}, "greedy_success", 0.42, 0.6),
-        ("signalling-v0", "reinforce", {"rounds": 2500}, "greedy_success", 0.42, 0.6),
+        ("signalling-v0", "general-reinforce", {"rounds": 2500}, "greedy_success", 0.42, 0.6),
         ("asking-v0", "tabular-q", {"rounds": 4000}, "greedy_success", 0.58, 0.68),
-        ("pointing-v0", "reinforce", {"rounds": 3000}, "greedy_reward", 0.58, 0.8),
+        ("pointing-v0", "ppo", {"rounds": 2000, "batch_size": 20}, "greedy_reward", 0.58, 0.8),
     ],
 )
 def test_each_general_learner_needs_the_channel(id, algo, options, metric, muted_at_most, at_least):
@@ -105,10 +105,11 @@ def test_a_sweep_runs_on_two_workers(elsewhere):
 @pytest.mark.parametrize(
     ("id", "algo", "cause"),
     [
-        ("pointing-v0", "dqn", "needs Discrete actions.*fit pointing-v0: reinforce, random"),
+        ("pointing-v0", "dqn", "needs Discrete actions.*fit pointing-v0: ppo, reinforce"),
         ("pointing-v0", "tabular-q", "needs discrete observations"),
         ("pattern-v0", "tabular-q", "needs discrete observations"),
-        ("signalling-v0", "gumbel", "unknown algo"),
+        ("signalling-v0", "codebook", "unknown algo"),
+        ("referential-v0", "general-reinforce", "stays at chance"),
     ],
 )
 def test_a_learner_that_does_not_fit_names_those_that_do(id, algo, cause):

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 import torch
-from baselines.learners.pattern.gumbel import GumbelTrainer
 
 import baselines
 import pattern_env
-from baselines.planning import make_plan
+from baselines.learners.pattern.presets import concordance
 from pattern_env import references
+from pattern_env.game import Patterns
 
 # Short runs at a higher learning rate. The figures of full runs are in docs/baselines.md.
 QUICK = {
@@ -57,35 +57,37 @@ def test_each_learner_closes_the_gap_only_through_the_channel(algo, tmp_path):
 
 def test_a_users_own_agents_learn():
     options = {"vocab_size": 2, "message_length": 1, "n_dots": 2, "curve_points": 1}
-    run = baselines.train("pattern-v0", Averager, rounds=1500, measure_share=100, **options)  # On the whole test set.
+    run = baselines.train("pattern-v0", Averager, rounds=1500, **options)
     assert run.metrics["reward"] > max(run.metrics["muted_reward"] * 1.3, 0.02)
 
 
 def test_the_differentiable_score_is_the_gp_reward():
-    trainer = GumbelTrainer(make_plan("pattern-v0", "gumbel", 0, {}))
-    patterns = trainer.evaluation.tested_game.supply.patterns.values[:50]
+    supply = Patterns(split="test").supply
+    patterns = torch.tensor(supply.patterns.values[:50]).float()
     heights = np.random.default_rng(0).random((50, 21), np.float32)
-    found = trainer.score(torch.tensor(patterns), torch.tensor(heights)).clamp(min=0).numpy()
-    assert found == pytest.approx(trainer.evaluation.tested_game.supply.scorer.even(np.arange(50), heights), abs=1e-5)
+    found = concordance(patterns, torch.tensor(heights)).clamp(min=0).numpy()
+    assert found == pytest.approx(supply.scorer.even(np.arange(50), heights), abs=1e-5)
 
 
 def test_the_blind_drawing_is_as_good_as_gradient_ascent_finds():
-    trainer = GumbelTrainer(make_plan("pattern-v0", "gumbel", 0, {}))
-    patterns = torch.tensor(trainer.training.patterns.values[:4096])
+    game, tested = Patterns(), Patterns(split="test").supply
+    patterns = torch.tensor(game.supply.patterns.values[:4096]).float()
     heights = torch.linspace(0.3, 0.7, 21).requires_grad_()
     adam = torch.optim.Adam([heights], 0.02, maximize=True)
     for _ in range(100):
         adam.zero_grad()
-        trainer.score(patterns, heights[None]).clamp(min=0).mean().backward()
+        concordance(patterns, heights[None]).clamp(min=0).mean().backward()
         adam.step()
-    searched = references.blind_drawing(trainer.rules, trainer.training)
     ours, theirs = (
-        references.scores_of(
-            trainer.rules, trainer.evaluation.tested_game.supply, np.arange(1024), np.tile(drawing, (1024, 1))
-        ).mean()
-        for drawing in (searched, heights.detach().numpy())
+        references.scores_of(game.rules, tested, np.arange(1024), np.tile(drawing, (1024, 1))).mean()
+        for drawing in (references.blind_drawing(game.rules, game.supply), heights.detach().numpy())
     )
     assert ours > theirs - 0.01
+
+
+def test_a_test_plays_each_pattern_though_training_repeats_them(tmp_path):
+    run = baselines.train("pattern-v0", "dqn", rounds=1, n_patterns=8, n_test_patterns=40, out=tmp_path, keep=["log"])
+    assert len(np.unique(run.log()["pattern"], axis=0)) == 40
 
 
 @pytest.mark.slow

@@ -154,7 +154,7 @@ def test_a_pattern_population_can_be_analysed(tmp_path, command):
         ("pattern-ring-v0", "gumbel", {"n_agents": 100_000, "rounds": 10**6}, "GB"),
         ("pattern-v0", "dqn", {"batch_size": 10**6, "n_heights": 1024}, "GB"),
         ("pattern-v0", "sb3-ppo", {"hidden_sizes": [8192] * 50}, "GB"),
-        ("pattern-v0", "reinforce", {"samples": 1024}, "multiple"),
+        ("pattern-v0", "reinforce", {"samples": 1000}, "multiple"),
         ("pattern-v0", "english", {"vocab_size": 3}, "vocab_size has no effect"),
         ("pattern-v0", "dqn", {"max_words": 3}, "max_words has no effect"),
         ("pattern-v0", "dqn", {"patterns": range(20), "n_test_patterns": 5}, "n_test_patterns has no effect"),

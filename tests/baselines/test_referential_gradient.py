@@ -1,23 +1,19 @@
 """The stacked networks and their gradients, against plain PyTorch."""
 
-import copy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from baselines.learners.referential.options import NETWORKS, NetworkOptions
-from baselines.learners.referential.players import new_network
 from torch import nn
 from torch.distributions import Categorical
 from torch.nn.functional import one_hot
 
-from baselines.learners.referential import LI_AND_BOWLING, Sizes
-from baselines.learners.referential.columns import Shown
+from baselines.learners.referential import LI_AND_BOWLING
 from baselines.learners.referential.lstm_cell import fused_cell, plain_cell
 from baselines.learners.referential.readers import GRU, LSTM
 from baselines.planning import make_plan
 from baselines.runs.loop import new_trainer
-from netcomm_env.games.referential import Referential
 
 
 def plain_agent(role, state, units=100):
@@ -40,21 +36,19 @@ def laid_out(name, array):
     return array.T if name.endswith("_0.weight") else array
 
 
-def plain_loss(speaker, listener, shown, place, noises):
-    """Li and Bowling's objective, one row for each meeting. Each choice is the largest logit under its noise."""
+def plain_loss(speaker, listener, shown, place, message, choice):
+    """Li and Bowling's objective, summed over the meetings of one pair."""
     count = len(shown)
     said = speaker["see"](shown[torch.arange(count), place]), torch.zeros(count, speaker["cell"].hidden_size)
-    heard, symbol, policies, choices = None, torch.zeros(count, 8), [], []
-    for noise in noises[:2]:
+    heard, symbol, policies = None, torch.zeros(count, 8), []
+    for token in message.T:
         said = speaker["cell"](symbol, said)
         policies.append(Categorical(logits=speaker["say"](said[0])))
-        choices.append((policies[-1].logits + noise).argmax(1))
-        symbol = one_hot(choices[-1], 8).float()
+        symbol = one_hot(token, 8).float()
         heard = listener["cell"](symbol, heard)
     policies.append(Categorical(logits=(listener["look"](shown) @ listener["answer"](heard[0])[..., None])[..., 0]))
-    choices.append((policies[-1].logits + noises[2]).argmax(1))
-    reward = (choices[-1] == place).float()
-    return -sum(reward * p.log_prob(c) + 0.1 * p.entropy() for p, c in zip(policies, choices, strict=True)).mean()
+    reward, choices = (choice == place).float(), [*message.T, choice]
+    return -sum(reward * p.log_prob(c) + 0.1 * p.entropy() for p, c in zip(policies, choices, strict=True)).sum()
 
 
 @pytest.mark.parametrize(
@@ -67,28 +61,27 @@ def plain_loss(speaker, listener, shown, place, noises):
 )
 def test_with_li_and_bowlings_settings_the_gradient_is_that_of_a_plain_loop_on_the_same_draws(id, options):
     trainer = new_trainer(make_plan(id, "reinforce", 0, {**LI_AND_BOWLING, **options}))
-    game, n_nodes, copies = trainer.game, trainer.config.n_agents, trainer.n_populations
-    batch, warm_up = trainer.options.batch_size, 20
-    trainer.advance(warm_up * n_nodes * batch)
+    game, n_nodes, copies = trainer.config.game, trainer.config.n_agents, trainer.algorithm.populations
+    batch, batches = trainer.algorithm.batch_size, []
+    trainer.advance(10 * n_nodes * batch)
     agents = {}
     for name, player in trainer.agents.items():
         for population in range(copies):
             state = {key: array[population] if copies > 1 else array for key, array in player.state().items()}
             agents[name, population] = plain_agent(name.split("_")[0], state)
 
-    rng, pairs = copy.deepcopy(trainer.rng), trainer.simulation.society.pairer.pairs(warm_up * n_nodes, n_nodes)
-    pairs = pairs.reshape(-1, 2)
-    dealt = game.deal(rng, len(pairs) * batch)
-    shown = torch.tensor(game.table.features[dealt["candidates"]]).view(len(pairs), batch, 5, 12)
-    places = torch.tensor(dealt["answer"]).view(len(pairs), batch)
-    noises = [-torch.tensor(rng.random((len(pairs), n, batch), np.float32)).log().neg().log().mT for n in (8, 8, 5)]
-    for row, (speaker, listener) in enumerate(pairs):
-        players = agents[f"speaker_{speaker}", row % copies][0], agents[f"listener_{listener}", row % copies][0]
-        plain_loss(*players, shown[row], places[row], [noise[row] for noise in noises]).backward()
-
     for stack in trainer.stacks:
         stack.reset_adam(slice(None))
+    trainer.simulation.recorders.append(SimpleNamespace(record=batches.append))
     trainer.advance(trainer.position + 1)
+    (rounds,) = batches
+    columns = game.table.features[rounds["candidates"]], rounds["answer"], *rounds.actions
+    meetings = np.column_stack([rounds.players, rounds.copy])
+    for meeting in np.unique(meetings, axis=0):
+        (speaker, listener, population), rows = meeting, (meetings == meeting).all(axis=1)
+        players = agents[f"speaker_{speaker}", population][0], agents[f"listener_{listener}", population][0]
+        (plain_loss(*players, *(torch.tensor(column[rows]) for column in columns)) / batch).backward()
+
     for role, stack in zip(game.roles, trainer.stacks, strict=True):
         for key, gradients in stack.network.split(stack.means / 0.1).items():  # Adam's first mean is a tenth of it.
             assert gradients.abs().max() > 1e-5
@@ -113,6 +106,12 @@ def test_the_fused_cell_has_the_plain_cells_values_and_slopes(units):
     torch.testing.assert_close(*results, rtol=1e-4, atol=1e-5)
 
 
+def networks_of(network, hidden_sizes, **game):
+    """Return a preset's speaker and listener."""
+    plan = make_plan("referential-v0", "reinforce", 0, {"network": network, "hidden_sizes": hidden_sizes, **game})
+    return [plan.options.make_actor(seat) for seat in plan.seats({})]
+
+
 def random_weights(network, count=2):
     rows = np.stack([network.first_weights(np.random.default_rng(seed)) for seed in range(count)])
     return network.split(torch.tensor(3 * rows))
@@ -120,8 +119,7 @@ def random_weights(network, count=2):
 
 @pytest.mark.parametrize(("reader", "module", "layout"), [(LSTM, nn.LSTM, torch.t), (GRU, nn.GRU, torch.clone)])
 def test_two_recurrent_layers_read_as_pytorchs_do(reader, module, layout):
-    options = NetworkOptions(network=reader.__name__.lower(), hidden_sizes=(6, 6))
-    listener = new_network(Sizes.of(Referential(message_length=3), "listener", (6, 6)), options)
+    _, listener = networks_of(reader.__name__.lower(), (6, 6), message_length=3)
     weights, plain = random_weights(listener, 1), module(8, 6, num_layers=2, batch_first=True)
     for layer in range(2):
         for ours, theirs in {"input": "ih", "hidden": "hh"}.items():
@@ -133,8 +131,7 @@ def test_two_recurrent_layers_read_as_pytorchs_do(reader, module, layout):
 
 
 def test_the_transformer_reads_as_pytorchs_causal_encoder_does():
-    options = NetworkOptions(network="transformer", hidden_sizes=(8, 8))
-    listener = new_network(Sizes.of(Referential(message_length=3), "listener", (8, 8)), options)
+    _, listener = networks_of("transformer", (8, 8), message_length=3)
     weights = random_weights(listener, 1)
     own = {name: array[0] for name, array in weights.items()}
     messages = torch.tensor(np.random.default_rng(0).integers(8, size=(10, 3)))
@@ -151,25 +148,15 @@ def test_the_transformer_reads_as_pytorchs_causal_encoder_does():
     torch.testing.assert_close(listener.encode(weights, messages.T[None])[0].T, expected, rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize("network", NETWORKS)
+@pytest.mark.parametrize("network", ["lstm", "gru", "transformer", "mlp"])
 @pytest.mark.parametrize("task", ["choose", "reconstruct"])
 def test_computing_once_for_each_distinct_input_changes_no_logit(network, task):
-    game, rng, count = Referential(task=task, vocab_size=3, message_length=3), np.random.default_rng(0), 60
-    options = NetworkOptions(network=network, hidden_sizes=(8, 8))
-    speaker, listener = (new_network(Sizes.of(game, role, (8, 8)), options) for role in game.roles)
-    small = torch.tensor(game.table.features)
-    large = small.repeat(10, 1)  # The same objects in a table too large for any shortcut.
-    targets, candidates = (
-        torch.tensor(rng.integers(32, size=shape)) for shape in [(2, count), (2, game.n_shown, count)]
-    )
-    message, results = torch.tensor(rng.integers(3, size=(2, 3, count))), []
-    for table, tokens in [(small, message), (large, one_hot(message, 3).float().mT)]:
-        logits = []
-
-        def choose(values, logits=logits, tokens=tokens):
-            logits.append(values)
-            return tokens[:, len(logits) - 1]
-
-        speaker.speak(random_weights(speaker), Shown(table, targets), choose)
-        results.append([*logits, listener.listen(random_weights(listener), tokens, Shown(table, candidates))])
-    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
+    speaker, listener = networks_of(network, (8, 8), task=task, vocab_size=3, message_length=3)
+    rng = torch.Generator().manual_seed(0)
+    objects, noise = torch.randn(32, 12, generator=rng), torch.randn(2, 60, 9, generator=rng)
+    targets, *candidates = objects[torch.randint(32, (1 + listener.sizes.n_candidates, 2, 60), generator=rng)]
+    seen = torch.cat([one_hot(torch.randint(3, (2, 60, 3), generator=rng), 3).flatten(2).float(), *candidates], dim=2)
+    for role, inputs in [(speaker, (targets, noise)), (listener, (seen,))]:
+        weights, few = random_weights(role), zip(*(each.split(10, dim=1) for each in inputs), strict=True)
+        apart = torch.cat([role(weights, *part) for part in few], dim=1)  # Ten rows are too few for any shortcut.
+        torch.testing.assert_close(role(weights, *inputs), apart, rtol=1e-4, atol=1e-4)

@@ -98,40 +98,10 @@ def test_a_clique_learns_and_does_not_when_muted():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("algo", ["reinforce", "gumbel"])
-def test_a_cost_shortens_messages_once_its_warmup_is_over(algo):
-    def length(cost_warmup):
-        options = EASY | {"network": "mlp", "message_length": 4, "length_cost": 0.1, "cost_warmup": cost_warmup}
-        run = train("referential-v0", algo, rounds=25_000, curve_points=1, **options)
-        assert any("length_cost in force" in note for note in run.summary["notes"]) == (cost_warmup > 250)
-        return run.metrics["message_length"], run.metrics["success"]
-
-    (short, understood), (long, _) = length(100), length(1000)
-    assert short < long - 0.5
-    assert understood > 0.7
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("algo", ["reinforce", "gumbel"])
-def test_a_run_that_is_interrupted_or_extended_ends_as_one_that_is_not(algo, tmp_path):
-    schedule = [{"round": 133, "replace": ["listener_1"]}, {"round": 300, "graph": "clique-v0", "replace": [2]}]
-    options = TINY | {"n_agents": 4, "populations": 2, "schedule": schedule, "frozen": {"speaker_0": 207}}
-    options |= {"message_noise": 0.1, "length_cost": 0.01, "cost_warmup": 3, "reset_optimizers": True}
-    whole = train("referential-ring-v0", algo, rounds=600, out=tmp_path / "whole", **options)
-    short = train("referential-ring-v0", algo, rounds=333, out=tmp_path / "parts", **options)
-    assert any("did not fill an update" in note for note in short.summary["notes"])
-    longer = train("referential-ring-v0", algo, rounds=600, out=tmp_path / "parts", resume=True)
-    assert not changed(*(load_file(tmp_path / name / "weights.safetensors") for name in ("whole", "parts")))
-    assert longer.summary["populations"] == whole.summary["populations"]
-
-    del options["keep"]
-    trainer = trainer_of("referential-ring-v0", algo, rounds=600, **options)
-    while trainer.position < 600:  # A new trainer takes over after every update.
-        trainer.advance(trainer.position + 1)
-        snapshot, position = trainer.snapshot(), trainer.position
-        trainer = trainer_of("referential-ring-v0", algo, rounds=600, **options)
-        trainer.position = position
-        trainer.restore(snapshot)
-    assert not changed(trainer.weights(), load_file(tmp_path / "whole" / "weights.safetensors"))
+def test_a_cost_shortens_messages(algo):
+    options = EASY | {"network": "mlp", "message_length": 4, "length_cost": 0.1}
+    metrics = train("referential-v0", algo, rounds=25_000, curve_points=1, **options).metrics
+    assert metrics["message_length"] < 2.5 and metrics["success"] > 0.7
 
 
 def test_agents_and_populations_share_no_first_weights_and_the_seed_decides_them():
@@ -190,7 +160,7 @@ def test_a_newcomer_has_new_weights_and_a_new_optimizer(resets, speakers_steps):
 
 
 @pytest.mark.slow
-def test_a_frozen_speaker_teaches_a_new_listener_its_greedy_language(tmp_path):
+def test_a_frozen_speaker_teaches_a_new_listener(tmp_path):
     train("referential-v0", "reinforce", rounds=20_000, curve_points=1, out=tmp_path / "first", **EASY)
     teaching = {"frozen": ["speaker_0"], "schedule": [{"round": 0, "replace": ["listener_0"]}], "curve_points": 5}
     run = train(
@@ -206,8 +176,6 @@ def test_a_frozen_speaker_teaches_a_new_listener_its_greedy_language(tmp_path):
         "listener_0"
     }
     assert run.curves["success"][-1] > 0.8
-    # Had the speaker sampled, training would have gone worse than the test.
-    assert run.curves["learner/success"][-1] > run.curves["success"][-1] - 0.1
 
 
 def test_start_from_refuses_another_network(tmp_path):
@@ -228,9 +196,9 @@ def test_own_modules_train_alike_in_one_call_and_one_by_one(algo):
     trainers = [trainer_of("referential-ring-v0", algo, n_agents=3, network=Own) for _ in range(2)]
     first = trainers[0].weights()
     for trainer, batches in zip(trainers, [True, False], strict=True):
-        for stack in trainer.stacks:
-            assert stack.network._batches
-            stack.network._batches = batches
+        for stacked in (stack.network.named("")._stacked for stack in trainer.stacks):
+            assert stacked._batches
+            stacked._batches = batches
         trainer.advance(90)
     for key, array in trainers[0].weights().items():
         np.testing.assert_allclose(array, trainers[1].weights()[key], atol=1e-4)
@@ -275,29 +243,19 @@ class Unregistered(Own):
         return super().forward(first, second) + self.shift
 
 
-def test_a_factory_that_gives_every_agent_the_same_start_is_warned_of():
-    def seeded(sizes):
-        torch.manual_seed(0)
-        return Own(sizes)
-
-    with pytest.warns(UserWarning, match="always starts the same"):
-        trainer_of(network=seeded)
-
-
 SHARED = {role: Own(Sizes.of(Referential(), role, (8,))) for role in ("speaker", "listener")}
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"network": altered(lambda logits: logits[:, :5])}, r"speaker .* shape \(7, 8\) .* not shape \(7, 5\)"),
+        ({"network": altered(lambda logits: logits[:, :5])}, r"speaker.* shape \(40, 8\), not shape \(40, 5\)"),
         ({"network": altered(lambda logits: (logits, None))}, "not a tuple"),
         ({"network": altered(torch.detach)}, "no gradient"),
-        ({"network": altered(lambda logits: logits / 0)}, "NaN or infinity"),
         ({"network": altered(nn.functional.dropout)}, "set dropout to 0"),
         ({"network": altered(lambda logits: logits - logits.mean(0))}, "BatchNorm"),
-        ({"network": Own, "task": "reconstruct"}, r"listener .* shape \(7, 12\)"),
-        ({"network": lambda sizes: nn.Linear(12, 8)}, "must take two tensors"),
+        ({"network": Own, "task": "reconstruct"}, r"listener.* shape \(40, 12\)"),
+        ({"network": lambda sizes: nn.Linear(12, 8)}, "is given tensors of shapes"),
         ({"network": lambda sizes: nn.ReLU()}, "no parameters"),
         ({"network": lambda sizes: nn.LazyLinear(8)}, "lazy"),
         ({"network": lambda sizes: None}, "must be a torch.nn.Module"),
@@ -307,8 +265,7 @@ SHARED = {role: Own(Sizes.of(Referential(), role, (8,))) for role in ("speaker",
         ({"network": "lsmt"}, "did you mean 'lstm'"),
         ({"network": "transformer", "hidden_sizes": (30,)}, "multiples of 4"),
         ({"hidden_sizes": ()}, "at least one layer"),
-        ({"batch_size": 32}, "multiple of samples"),
-        ({"batch_size": 1, "samples": 1}, "its own mean"),
+        ({"batch_size": 32}, "multiple of the 5 samples"),
         ({"populations": 100_000}, "GB"),
         ({"device": "nowhere"}, "try cpu"),
     ],

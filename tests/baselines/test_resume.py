@@ -34,7 +34,7 @@ CASES = {
     "batched, changing": ("ring-v0", "batched-dqn", {"rounds": 200, "window": 20, "populations": 2, **CHANGES}),
     "restarted": ("ring-v0", "sb3-dqn", {"rounds": 50, "window": 5, "n_agents": 3, "batch_size": 4}),
     "pattern": ("pattern-v0", "reinforce", {"rounds": 3000, "batch_size": 256, **FEW_PATTERNS}),
-    "branching": ("pattern-v0", "dqn", {"rounds": 3000, "batch_size": 100, **FEW_PATTERNS}),
+    "branching": ("pattern-v0", "dqn", {"rounds": 3000, "batch_size": 96, **FEW_PATTERNS}),
 }
 
 

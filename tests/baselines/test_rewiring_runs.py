@@ -44,7 +44,7 @@ def test_the_engines_rewire_alike():
 
 
 SMALL = {"n_agents": 4, "curve_points": 2}
-PATTERN = {"n_test_patterns": 8, "n_patterns": 32, "batch_size": 16}
+PATTERN = {"n_test_patterns": 8, "n_patterns": 32, "batch_size": 32}
 LEARNERS = [
     ("ring-v0", "dqn", {}),
     ("ring-v0", "tabular-q", {}),

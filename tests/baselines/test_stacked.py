@@ -5,8 +5,8 @@ import pytest
 import torch
 from torch import nn
 
-from baselines.learners.stacked.network import MLP
-from baselines.learners.stacked.stack import Stack
+from baselines.networks.base import MLP
+from baselines.trainers.stack import Stack
 
 
 def test_a_stacked_mlp_gives_each_agent_what_its_own_module_would():
@@ -25,12 +25,12 @@ def test_each_row_steps_as_an_adam_of_its_own_would_and_only_when_it_played():
     alone = [torch.zeros(stack.network.size, requires_grad=True) for _ in rates]
     optimizers = [torch.optim.Adam([weights], rate) for weights, rate in zip(alone, rates, strict=True)]
     for _ in range(30):
-        rows = rng.integers(4, size=3)  # Some rows come twice, and some not at all.
-        gradients = torch.tensor(rng.normal(size=(3, stack.network.size)), dtype=torch.float32)
-        for row in set(rows):
-            alone[row].grad = gradients[torch.tensor(rows == row)].sum(0)
+        plays = rng.random(4) < 0.6
+        gradients = torch.tensor(rng.normal(size=(4, stack.network.size)), dtype=torch.float32)
+        for row in np.flatnonzero(plays):
+            alone[row].grad = gradients[row]
             optimizers[row].step()
-        stack.step(rows, gradients, rates[rows])
+        stack.step(gradients, rates * plays)
     torch.testing.assert_close(stack.weights, torch.stack(alone).detach())
     assert stack.steps[3] == 0
     assert stack.steps[:3].tolist() == pytest.approx(

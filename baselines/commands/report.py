@@ -25,17 +25,14 @@ def main(arguments: Sequence[str]) -> None:
     folder, chosen = given.folder, choices(given)
     sweep, page = read_sweep(folder), folder / REPORT
     with locked(folder):
-        if (folder / STUDY).exists() and not chosen and sweep.rows:
-            study, options = stored_study(folder)
-            if study.report:
-                study.report(sweep, options).write(folder)
-            else:
-                write_report(sweep, folder)
+        study, options = stored_study(folder) if (folder / STUDY).exists() and not chosen else (None, None)
+        if study and study.report and sweep.rows:
+            study.report(sweep, options).write(folder)
         elif page.exists() and b"<img" in (old := page.read_bytes()) and SHARED.encode() not in old:
             raise ValueError(
                 f"{page} is a study's own report, and would be lost: draw it again by repeating its netcomm reproduce "
                 "command, which trains nothing that has finished, or choose what to show with netcomm compare"
             )
         else:
-            write_report(sweep, folder, **chosen)
+            write_report(sweep, **chosen)
     print(f"See {page}")

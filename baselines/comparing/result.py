@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 from baselines.comparing import reference as references
 from baselines.comparing.sources import Sources
 from baselines.folders.files import contents, locked, write_json, write_whole
-from baselines.folders.tables import rows_as_csv
 from baselines.reports import tables
 from baselines.reports.comparison import Numbers, selected
 from baselines.reports.groups import Entry, fill_columns
@@ -80,23 +79,18 @@ class Comparison:
         check_free(folder)
         report = Report("Comparison", ("pdf", "svg"))
         report.text(f"{sum(len(group.runs) for group in numbers.groups):,} runs. runs.csv has the values of each.")
-        for note in self.notes:
-            report.text(note, caution=True)
-        add_sections(report, numbers)
+        add_sections(report, numbers, self.notes)
         frames = {"table": self.table, "differences": self.differences, "curves": self.curves, "runs": self.runs}
-        files = {
-            f"{name}.csv": rows_as_csv(rows.to_dict("records")) if len(rows) else b"" for name, rows in frames.items()
-        }
-        for name, table in {"table": tables.finals_table, "differences": tables.differences_table}.items():
-            files[f"{name}.tex"] = table(numbers).latex(self.notes).encode() if files[f"{name}.csv"] else b""
+        for name in (name for name, rows in frames.items() if len(rows)):
+            report.csv(name, frames[name].to_dict("records"))
         with locked(folder):
             write_json(folder / RECORD, {**self._asked, "metrics": numbers.metrics, "notes": self.notes})
             remove_figures(folder)
-            for name, content in files.items():
-                if content:
-                    write_whole(folder / name, content)
-                else:
-                    (folder / name).unlink(missing_ok=True)
+            for name in (*(f"{name}.csv" for name in frames), "table.tex", "differences.tex"):
+                (folder / name).unlink(missing_ok=True)
+            for name, table in {"table": tables.finals_table, "differences": tables.differences_table}.items():
+                if len(frames[name]):
+                    write_whole(folder / f"{name}.tex", table(numbers).latex(self.notes).encode())
             report.write(folder)
 
 
@@ -140,17 +134,16 @@ def compare(
         check_free(Path(out))
     found = Sources(sources)
     own, cautions = found.entries, found.cautions
-    if own:
-        fill_columns(own)
-        own = selected(own, where or {})
-        added, left_out = references.reference_for(own, _names("reference", reference)) if reference else ([], [])
-    elif reference and reference is not True and not sources:
+    if reference and not sources:
         records = [record for env in _names("reference", reference) or () for record in references.stored(env)]
-        own, added, left_out = [entry for record in records for entry in references.entries_of(record)], [], []
-        fill_columns(own)
-        own = selected(own, where or {})
-    else:
+        own = [entry for record in records for entry in references.entries_of(record)]
+    if not own:
         raise ValueError("there are no runs to compare: give runs, sweeps or their folders, or an ID as reference")
+    fill_columns(own)
+    own = selected(own, where or {})
+    added, left_out = (
+        references.reference_for(own, _names("reference", reference)) if reference and sources else ([], [])
+    )
     choices: dict[str, Any] = {"by": _names("by", by), "against": against, "statistic": statistic}
     numbers = Numbers([*own, *added], _names("metrics", metrics), **choices)
     if added and against is None:

@@ -47,30 +47,17 @@ def literal(value: object, longest: int = 48) -> str:
 def plot_means(
     axes: Axes, series: Mapping[str, tuple[Any, Any]], xlabel: str = "", ylabel: str = "", *, legend: bool = True
 ) -> None:
-    """Plot, for each labelled (x, y), the mean of y at each x. Numbers are joined by lines; names are not."""
-    all_x = pd.concat([pd.Series(x) for x, _ in series.values()])
-    is_numeric = all_x.dtype.kind in "iuf"
-    names = [] if is_numeric else list(dict.fromkeys(all_x.astype(str)))
+    """Plot, for each labelled (x, y), a line through the mean of y at each x, with its interval."""
     handles = []
-    for index, (x, y) in enumerate(series.values()):
-        keys = np.asarray(x) if is_numeric else pd.Series(x).astype(str).to_numpy()
-        groups = pd.Series(np.asarray(y, float)).groupby(keys, sort=is_numeric)
+    for colour, (x, y) in zip(cycle(COLOURS), series.values()):
+        groups = pd.Series(np.asarray(y, float)).groupby(np.asarray(x))
         means, lows, highs, _ = np.array([estimate(values, "mean") for _, values in groups]).reshape(-1, 4).T
-        shift = 0.5 * (index - (len(series) - 1) / 2) / max(len(series), 3)
-        places = [key if is_numeric else names.index(key) + shift for key, _ in groups]
-        style: dict[str, Any] = {"color": COLOURS[index % len(COLOURS)], "linestyle": "-" if is_numeric else ""}
-        if is_numeric and len(places) > 15:
-            axes.fill_between(places, lows, highs, color=style["color"], alpha=0.2, linewidth=0)
-            handles.append(axes.plot(places, means, **style)[0])
+        if len(places := [place for place, _ in groups]) > 15:
+            axes.fill_between(places, lows, highs, color=colour, alpha=0.2, linewidth=0)
+            handles.append(axes.plot(places, means, color=colour)[0])
         else:
             errors = [means - lows, highs - means]
-            handles.append(axes.errorbar(places, means, errors, marker="o", markersize=4, capsize=2, **style)[0])
-    if not is_numeric:
-        tilted = sum(map(len, names)) > 32
-        axes.set_xticks(
-            range(len(names)), map(literal, names), rotation=30 * tilted, ha="right" if tilted else "center"
-        )
-        axes.set_xlim(-0.5, len(names) - 0.5)
+            handles.append(axes.errorbar(places, means, errors, color=colour, marker="o", markersize=4, capsize=2)[0])
     axes.set(xlabel=literal(xlabel), ylabel=literal(ylabel))
     if legend and len(series) > 1:
         axes.legend(handles, [literal(label) for label in series], frameon=False, fontsize=8)
@@ -85,29 +72,25 @@ def mark_chance(axes: Axes, chance: float | None) -> None:
 
 
 def plot_curves(
-    table: pd.DataFrame, x: str, metrics: Sequence[str], group: str, chances: Mapping[str, float]
+    table: pd.DataFrame, x: str, metrics: Sequence[str], group: str | None = None, chances: Mapping[str, float] = {}
 ) -> Figure:
-    """Return a panel for each of `metrics`, with a line of means for each value of the column `group`."""
-    figure, cells = panels(len(metrics), size=(5.4, 3.6))
+    """Return a panel for each of `metrics`, with a line of means against `x` for each value of the column `group`."""
+    figure, cells = panels(len(metrics), 4, (3.0, 2.9) if len(metrics) > 3 else (4.6, 3.4))
     for axes, metric in zip(cells, metrics, strict=True):
-        plot_means(axes, by_group(table, x, metric, group), x, words(metric), legend=False)
+        series = by_group(table, x, metric, group) if group else {"": (table[x], table[metric])}
+        plot_means(axes, series, words(x), words(metric), legend=False)
         mark_chance(axes, chances.get(metric))
         axes.locator_params(axis="x", nbins=5)
-    labels = list(by_group(table, x, x, group))
-    handles = [Line2D([], [], color=colour) for colour, _ in zip(cycle(COLOURS), labels)]
-    title = None if group == "label" else words(group)
-    figure.legend(handles, labels, loc="outside right center", frameon=False, fontsize=8, title=title)
+    if group:
+        handles = [Line2D([], [], color=colour) for colour, _ in zip(cycle(COLOURS), series)]
+        title = None if group == "label" else words(group)
+        figure.legend(handles, series, loc="outside right center", frameon=False, fontsize=8, title=title)
     return figure
 
 
 def by_group(table: pd.DataFrame, x: str, y: str, group: str) -> dict[str, tuple[Any, Any]]:
     """Return a series of (x, y) for each value of the column `group`, for `plot_means`."""
     return {str(value): (part[x], part[y]) for value, part in table.groupby(group, sort=False, dropna=False)}
-
-
-def by_column(table: pd.DataFrame, x: str, columns: Sequence[str]) -> dict[str, tuple[Any, Any]]:
-    """Return a series of (x, y) for each of `columns`, for `plot_means`."""
-    return {words(name): (table[x], table[name]) for name in columns}
 
 
 def words(key: str) -> str:

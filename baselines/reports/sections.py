@@ -1,7 +1,7 @@
 """The sections of a page that shows a comparison: a sweep's own report, or that of `compare`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from baselines.reports import plots, tables
@@ -20,8 +20,10 @@ KINDS: dict[str, Callable[[Numbers, str], Drawn | None]] = {
 """The figures that a metric can have."""
 
 
-def add_sections(report: Report, numbers: Numbers, *, brief: bool = False) -> None:
-    """Add the tables and the figures. A `brief` page draws no differences, and lists them only if they are few."""
+def add_sections(report: Report, numbers: Numbers, notes: Iterable[str], *, brief: bool = False) -> None:
+    """Add the notes, tables and figures. A `brief` page draws no differences, and lists them only if they are few."""
+    for note in notes:
+        report.text(note, caution=True)
     stems: dict[str, str] = {}
     for metric in numbers.metrics:  # Any text can be a metric's name, and some file systems ignore case.
         stem = re.sub(r"[^a-z0-9_]", "-", metric.lower())[:80]

@@ -2,24 +2,20 @@
 
 from typing import Any, NamedTuple
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
-from baselines.folders.files import write_whole
-from baselines.folders.tables import rows_as_csv
-from baselines.reports.intervals import mean_estimate, regress, verdict
+from baselines.reports.intervals import mean_estimate, regress
 from baselines.reports.page import Report, Verdict
-from baselines.reports.plots import by_column, by_group, panels, plot_means, words
+from baselines.reports.plots import plot_curves, words
 from baselines.sweeps.report import begin_report
 from baselines.sweeps.results import Sweep
 
 LEVEL = 0.001
 """The paper's own threshold."""
-ESTIMATORS = {"published": "published_", "paper": ""}
 CONSISTENCIES = ["speaking_consistency", "listening_consistency"]
 DIVERGENCES = ["between_agent_divergence", "within_agent_divergence", "signaling_divergence"]
-PREDICTABILITIES = ["action_predictability", "message_predictability"]
+ACTIONS = ["action_predictability"]
 
 TOPOLOGIES = ["random", "clique", "small-world", "ring"]
 FIGURE_2 = {
@@ -53,7 +49,7 @@ CLAIMS = {
         Claim("Consistency does not vary with supervision", CONSISTENCIES, ["supervision", "is_local", "is_clique"], 0),
         Claim("Rings and small worlds keep dialects", DIVERGENCES, ["is_local", "supervision"], 1),
         Claim("Supervision makes codes more alike", DIVERGENCES, ["supervision", "is_local", "is_clique"], -1),
-        Claim("Rings and small worlds vary their actions more", PREDICTABILITIES[:1], ["is_local", "supervision"], -1),
+        Claim("Rings and small worlds vary their actions more", ACTIONS, ["is_local", "supervision"], -1),
         Claim("The ring earns more than the rest", ["reward"], ["is_ring", "supervision"], 1),
     ],
     "exp2": [Claim("A higher degree lowers consistency", CONSISTENCIES, ["mean_degree", "supervision"], -1)],
@@ -81,17 +77,19 @@ def networks_report(sweep: Sweep, options: Any) -> Report:
         is_ring=table.label == "ring",
     )
     sections = {
-        "exp1": ("Experiment 1: topology", _topology_figures),
-        "exp2": ("Experiment 2: degree", _degree_figures),
-        "exp3": ("Experiment 3: shortcuts", _shortcut_figures),
+        "exp1": ("Experiment 1: topology", _add_topologies),
+        "exp2": ("Experiment 2: degree", _add_degrees),
+        "exp3": ("Experiment 3: shortcuts", _add_shortcuts),
     }
+    published = table.assign(**{metric: table[f"published_{metric}"] for metric in FIGURE_2})
+    both = pd.concat([published.assign(estimator="published"), table.assign(estimator="paper")], ignore_index=True)
     regressions = []
-    for experiment, runs in table.groupby("experiment"):
+    for experiment, runs in both.groupby("experiment"):
         title, add_figures = sections[experiment]
         report.heading(title)
         regressions += [{"experiment": experiment, **row} for row in _add_claims(report, runs, CLAIMS[experiment])]
-        add_figures(report, runs, sweep)
-    write_whole(sweep.folder / "regressions.csv", rows_as_csv(regressions))
+        add_figures(report, runs)
+    report.csv("regressions", regressions)
     return report
 
 
@@ -100,38 +98,26 @@ def _add_claims(report: Report, runs: pd.DataFrame, claims: list[Claim]) -> list
     for claim in claims:
         for metric in claim.metrics:
             cells = []
-            for estimator, prefix in ESTIMATORS.items():
-                effect = regress(runs, prefix + metric, claim.predictors)[claim.predictors[0]]
-                cells.append(Verdict(verdict(effect, claim.sign, LEVEL), effect.with_p()))
+            for estimator, part in runs.groupby("estimator", sort=False):
+                effect = regress(part, metric, claim.predictors)[claim.predictors[0]]
+                cells.append(Verdict.on(effect, claim.sign, LEVEL))
                 regressions.append(
                     {"claim": claim.text, "estimator": estimator, "metric": metric, "predictor": claim.predictors[0]}
                     | {"controls": " ".join(claim.predictors[1:]), **effect._asdict(), "verdict": cells[-1].word}
                 )
             rows.append([claim.text if metric == claim.metrics[0] else "", words(metric), *cells])
-    header = ["the paper's claim", "metric", *(f"{estimator} estimator" for estimator in ESTIMATORS)]
+    header = ["the paper's claim", "metric", "published estimator", "paper estimator"]
     report.table(header, rows, "Each cell is the coefficient of the factor that the claim names.")
     return regressions
 
 
-def _topology_figures(report: Report, runs: pd.DataFrame, sweep: Sweep) -> None:
-    examples = runs.groupby("label", sort=False).run.first()
-    figure, cells = panels(len(examples), 4, (2.6, 2.6))
-    for axes, (label, name) in zip(cells, examples.items(), strict=True):
-        graph = sweep.read_run(name).graph()
-        nx.draw_circular(graph, ax=axes, node_size=90, node_color="#4477aa", edge_color="#888888")
-        axes.set_title(label)
-    report.figure("figure-1", figure, "Figure 1. The graph of the first run of each kind.")
-
-    for estimator, prefix in ESTIMATORS.items():
-        figure, cells = panels(len(FIGURE_2), 4, (3.0, 2.8))
-        for axes, metric in zip(cells, FIGURE_2, strict=True):
-            series = by_group(runs, "supervision", prefix + metric, "label")
-            plot_means(axes, series, "supervision", words(metric), legend=axes is cells[1])
+def _add_topologies(report: Report, runs: pd.DataFrame) -> None:
+    for estimator, part in runs.groupby("estimator", sort=False):
+        figure = plot_curves(part, "supervision", [*FIGURE_2], "label")
         report.figure(f"figure-2-{estimator}", figure, f"Figure 2, under the {estimator} estimator.")
-
-    rows = []
+    rows, runs = [], runs[runs.estimator == "published"]
     for metric, (read, tolerance) in FIGURE_2.items():
-        means = [mean_estimate(runs[runs.label == label]["published_" + metric]).value for label in TOPOLOGIES]
+        means = [mean_estimate(runs[runs.label == label][metric]).value for label in TOPOLOGIES]
         worst = float(np.abs(np.subtract(means, read)).max())
         word = "too little data" if np.isnan(worst) else "replicates" if worst <= tolerance else "differs"
         pairs = [f"{mean:.3f} ({theirs})" for mean, theirs in zip(means, read, strict=True)]
@@ -143,20 +129,13 @@ def _topology_figures(report: Report, runs: pd.DataFrame, sweep: Sweep) -> None:
     report.table(["metric", *TOPOLOGIES, "against the figure"], rows, caption)
 
 
-def _degree_figures(report: Report, runs: pd.DataFrame, sweep: Sweep) -> None:
-    runs = runs.assign(degree=runs.groupby("label").mean_degree.transform("mean"))
-    figure, cells = panels(2, size=(4.8, 3.4))
-    for axes, (estimator, prefix) in zip(cells, ESTIMATORS.items(), strict=True):
-        plot_means(
-            axes, by_column(runs, "degree", [prefix + name for name in CONSISTENCIES]), "mean degree", "consistency"
-        )
-        axes.set_title(f"{estimator} estimator")
-    cells[1].sharey(cells[0])
-    cells[0].autoscale()
+def _add_degrees(report: Report, runs: pd.DataFrame) -> None:
+    degrees = runs.groupby("label").mean_degree.transform("mean")
+    figure = plot_curves(runs.assign(mean_degree=degrees), "mean_degree", CONSISTENCIES, "estimator")
     report.figure("figure-3", figure, "Figure 3, against the graphs' true mean degree, over all supervision rates.")
-
+    runs = runs[runs.estimator == "published"]
     met = runs.mean_degree / (runs.n_agents - 1)
-    runs = runs.assign(among_neighbours=(runs.published_speaking_consistency - (1 - met)) / met)
+    runs = runs.assign(among_neighbours=(runs.speaking_consistency - (1 - met)) / met)
     rest = regress(runs, "among_neighbours", ["mean_degree", "supervision"])["mean_degree"]
     report.text(
         "The two estimators can disagree here for a simple reason. The published one averages over all pairs of "
@@ -165,14 +144,7 @@ def _degree_figures(report: Report, runs: pd.DataFrame, sweep: Sweep) -> None:
     )
 
 
-def _shortcut_figures(report: Report, runs: pd.DataFrame, sweep: Sweep) -> None:
-    runs = runs.assign(supervised=np.where(runs.supervision < 0.5, "supervision 0 to 0.4", "supervision 0.5 to 0.9"))
-    figure, cells = panels(2 * len(DIVERGENCES))
-    grid = [(estimator, prefix + metric) for estimator, prefix in ESTIMATORS.items() for metric in DIVERGENCES]
-    for axes, (estimator, column) in zip(cells, grid, strict=True):
-        series = by_group(runs, "shortcut_probability", column, "supervised")
-        plot_means(
-            axes, series, "shortcut probability", words(column.removeprefix("published_")), legend=axes is cells[0]
-        )
-        axes.set_title(f"{estimator} estimator", fontsize=10)
+def _add_shortcuts(report: Report, runs: pd.DataFrame) -> None:
+    lines = runs.estimator + np.where(runs.supervision < 0.5, ", supervision 0 to 0.4", ", supervision 0.5 to 0.9")
+    figure = plot_curves(runs.assign(estimator=lines), "shortcut_probability", DIVERGENCES, "estimator")
     report.figure("figure-4", figure, "Figure 4, for low and for high supervision.")

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import zscore
 
-from baselines.reports.intervals import estimate, mean_estimate, regress, verdict
+from baselines.reports.intervals import estimate, mean_estimate, regress
 from baselines.reports.page import Report, Verdict
-from baselines.reports.plots import panels, plot_means
+from baselines.reports.plots import plot_curves
 from baselines.studies.study import SizeOptions, Study
 from baselines.sweeps.report import begin_report
 from baselines.sweeps.results import Sweep
@@ -79,23 +79,18 @@ def _by_pattern(log: dict[str, Array]) -> Array:
 
 def _add_classes(report: Report, runs: pd.DataFrame, patterns: pd.DataFrame, scores: dict[int, Array]) -> None:
     report.heading("The two classes")
-    figure, cells = panels(2, size=(4.8, 3.4))
-    for axes, (prefix, name) in zip(
-        cells, {"score": "score", "gap_closed": "share of the gap closed"}.items(), strict=True
-    ):
-        plot_means(axes, {kind: (runs[_BUDGET], runs[f"{prefix}_{kind}"]) for kind in _CLASSES}, "tokens", name)
+    names = ["score", "gap_closed"]
+    parts = [runs.assign(kind=kind, **{name: runs[f"{name}_{kind}"] for name in names}) for kind in _CLASSES]
+    figure = plot_curves(pd.concat(parts).rename(columns={_BUDGET: "tokens"}), "tokens", names, "kind")
     blind = ", ".join(f"{runs[f'blind_reward_{kind}'].mean():.3f} for {kind} patterns" for kind in _CLASSES)
     report.figure("classes", figure, f"Test scores by the length of the message. The blind score is {blind}.")
     rows = []
     for budget, part in runs.groupby(_BUDGET):
         over_seeds = mean_estimate(part.gap_closed_compositional - part.gap_closed_spectral)
-        over_patterns = regress(patterns.assign(score=scores[budget]), "score", ["compositional", "blind"])[
-            "compositional"
-        ]
+        table = patterns.assign(score=scores[budget])
+        over_patterns = regress(table, "score", ["compositional", "blind"])["compositional"]
         shares = [estimate(part[f"gap_closed_{kind}"], "mean") for kind in _CLASSES]
-        rows.append(
-            [budget, *shares, *(Verdict(verdict(effect, 1), effect.with_p()) for effect in (over_seeds, over_patterns))]
-        )
+        rows.append([budget, *shares, Verdict.on(over_seeds, 1), Verdict.on(over_patterns, 1)])
     report.table(
         ["tokens", *_CLASSES, "difference, over seeds", "difference in score, over patterns"],
         rows,
@@ -115,8 +110,7 @@ def _add_likelihoods(report: Report, values: Array, patterns: pd.DataFrame, scor
         table = fitted.assign(score=score[: len(values)])
         alone = regress(table, "score", ["grammar", "blind"])["grammar"]
         together = regress(table, "score", ["grammar", "mixture", "blind"])
-        judged = [Verdict(verdict(effect, 1), effect.with_p()) for effect in (alone, together["grammar"])]
-        rows.append([budget, *judged, together["mixture"].with_p()])
+        rows.append([budget, Verdict.on(alone, 1), Verdict.on(together["grammar"], 1), together["mixture"].with_p()])
     report.table(
         ["tokens", "compositional, alone", "compositional, beside spectral", "spectral, beside compositional"],
         rows,
@@ -124,15 +118,6 @@ def _add_likelihoods(report: Report, values: Array, patterns: pd.DataFrame, scor
         "patterns, with the blind score held fixed and robust errors. The claim is that it is positive for the "
         f"compositional model. The two likelihoods correlate at {np.corrcoef(grammar, spectral)[0, 1]:.2f}.",
     )
-    shown = [min(scores), max(scores)]
-    figure, cells = panels(len(shown), size=(4.8, 3.4))
-    for axes, budget in zip(cells, shown, strict=True):
-        for kind, name in zip((1, 0), _CLASSES, strict=True):
-            chosen = fitted.compositional.to_numpy() == kind
-            axes.scatter(np.array(grammar)[chosen], scores[budget][: len(values)][chosen], s=10, label=name)
-        axes.set(xlabel="log likelihood under the grammar", ylabel="mean score", title=f"{budget}-token messages")
-    cells[0].legend(frameon=False, fontsize=8)
-    report.figure("likelihood", figure, "Each point is a test pattern, and its score the mean over seeds.")
 
 
 PATTERNS = Study(definition, report_on, PatternStudyOptions)

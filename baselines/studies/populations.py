@@ -3,15 +3,11 @@
 import itertools
 from typing import Any
 
-import numpy as np
-import pandas as pd
-from scipy.stats import binomtest
-
-from baselines.reports.intervals import Estimate, regress
+from baselines.reports.intervals import regress
 from baselines.reports.page import Report
-from baselines.reports.plots import by_column, mark_chance, panels, plot_curves, plot_means, words
+from baselines.reports.plots import plot_curves, words
 from baselines.studies.study import SizeOptions, Study
-from baselines.sweeps.report import add_means, begin_report, curves_table
+from baselines.sweeps.report import begin_report, curves_table
 from baselines.sweeps.results import Sweep
 from netcomm_env.games.coordination.metrics.sampling import sampling_notes
 
@@ -39,21 +35,17 @@ def _size(options: SizeOptions, n_agents: int, phases: int = 1) -> dict[str, int
     return {"n_agents": n_agents, "rounds": phases * (options.rounds or ROUNDS_FOR_TEN) * n_agents // 10}
 
 
-def _begin(title: str, sweep: Sweep, method: str) -> Report:
-    report = begin_report(title, sweep)
+def _report(title: str, sweep: Sweep, method: str, factor: str, outcomes: list[str]) -> Report:
+    """Return a report with the means of `outcomes` at the end, for each value of `factor`."""
+    report, runs = begin_report(title, sweep), sweep.results
     report.text(f"{method} The learner is dqn, with supervision 0.5 and the published penalty weight of 4.")
+    report.means(runs, factor, outcomes)
+    if factor != "label":
+        figure = plot_curves(runs, factor, outcomes, chances=CHANCE)
+        for axes in figure.axes:
+            axes.set_xscale("log" if factor == "n_agents" else "linear")
+        report.figure("outcomes", figure, "At the end.")
     return report
-
-
-def _add_outcomes(
-    report: Report, runs: pd.DataFrame, x: str, outcomes: list[str], caption: str, log: bool = False
-) -> None:
-    figure, cells = panels(len(outcomes), 4, (3.0, 2.9))
-    for axes, outcome in zip(cells, outcomes, strict=True):
-        plot_means(axes, by_column(runs, x, [outcome]), words(x), words(outcome))
-        mark_chance(axes, CHANCE.get(outcome))
-        axes.set_xscale("log" if log else "linear")
-    report.figure("outcomes", figure, caption)
 
 
 def _add_curves(report: Report, sweep: Sweep, group: str, metrics: list[str], events: dict[str, int]) -> None:
@@ -86,9 +78,8 @@ def structure(options: SizeOptions) -> dict[str, Any]:
 def structure_report(sweep: Sweep, options: SizeOptions) -> Report:
     """Regress the outcomes on each run's own graph."""
     method = "Connected graphs of 24 agents with a mean degree near 4 differ in modularity and in variance of degree."
-    report, runs = _begin("Modularity and variance of degree", sweep, method), sweep.results
-    predictors = ["modularity", "degree_variance", "mean_degree"]
-    add_means(report, runs, ["label"], [*predictors[:2], *_OUTCOMES])
+    predictors, runs = ["modularity", "degree_variance", "mean_degree"], sweep.results
+    report = _report("Modularity and variance of degree", sweep, method, "label", [*predictors[:2], *_OUTCOMES])
     rows = [
         [words(name), *(effect.with_p() for effect in regress(runs, name, predictors).values())] for name in _OUTCOMES
     ]
@@ -97,14 +88,6 @@ def structure_report(sweep: Sweep, options: SizeOptions) -> Report:
         "no variance of degree, but it also has two sides, which can keep two codes: the two effects are confounded."
     )
     report.table(["outcome", *map(words, predictors)], rows, caption)
-    figure, cells = panels(2, size=(5.4, 3.6))
-    for axes, predictor in zip(cells, predictors[:2], strict=True):
-        for label, part in runs.groupby("label", sort=False):
-            axes.scatter(part[predictor], part.cross_play_strangers, s=14, label=label)
-        axes.set(xlabel=words(predictor), ylabel="cross play between strangers")
-        mark_chance(axes, CHANCE.get("cross_play_strangers"))
-    figure.legend(*cells[0].get_legend_handles_labels(), loc="outside right center", frameon=False, fontsize=8)
-    report.figure("outcomes", figure, "Each point is a run.")
     return report
 
 
@@ -129,11 +112,9 @@ def contact_report(sweep: Sweep, options: SizeOptions) -> Report:
         "Two cliques of eight agents learn apart. At half time, each pair of agents from different cliques becomes "
         "neighbours with the chance given as contact."
     )
-    report, runs = _begin("Two communities meet", sweep, method), sweep.results
     outcomes = ["success", "cross_play_within_community", "cross_play_between_communities", "n_dialects"]
-    add_means(report, runs, ["contact"], outcomes)
-    _add_outcomes(report, runs, "contact", outcomes, "At the end.")
-    _add_curves(report, sweep, "contact", ["between_agent_divergence", "success"], {"the contact": runs.rounds[0] // 2})
+    report, half = _report("Two communities meet", sweep, method, "contact", outcomes), sweep.rows[0]["rounds"] // 2
+    _add_curves(report, sweep, "contact", ["between_agent_divergence", "success"], {"the contact": half})
     return report
 
 
@@ -162,19 +143,13 @@ def tipping_report(sweep: Sweep, options: SizeOptions) -> Report:
         "differs in every message. Adoption is the share of the other agents' recent rounds that follow the "
         "minority's code. Exploration keeps it below about 0.93."
     )
-    report, runs = _begin("The minority that turns a population", sweep, method), sweep.results
-    outcomes = ["adoption", "success"]
-    add_means(report, runs, ["committed_share"], outcomes)
-    rows = []
-    for share, adoption in runs.groupby("committed_share").adoption:
-        turned = binomtest(int((adoption > 0.5).sum()), len(adoption))
-        rows.append([f"{share:.0%}", f"{turned.k} of {turned.n}", Estimate(turned.statistic, *turned.proportion_ci())])
-    report.table(
-        ["committed", "runs turned", "share turned"], rows, "Adoption above 0.5, with exact binomial intervals."
-    )
-    _add_outcomes(report, runs, "committed_share", outcomes, "At the end.")
+    outcomes, runs = ["adoption", "success"], sweep.results
+    report = _report("The minority that turns a population", sweep, method, "committed_share", outcomes)
+    turned = (runs.adoption > 0.5).groupby(runs.committed_share)
+    rows = [[f"{share:.0%}", f"{each.sum()} of {len(each)}"] for share, each in turned]
+    report.table(["committed", "runs turned"], rows, "A run has turned if its adoption is above 0.5.")
     events = {"the release of the teachers": runs.rounds[0] // 4, "the minority's start": runs.rounds[0] // 2}
-    _add_curves(report, sweep, "committed_share", ["adoption", "success"], events)
+    _add_curves(report, sweep, "committed_share", outcomes, events)
     return report
 
 
@@ -188,18 +163,11 @@ def scale(options: SizeOptions) -> dict[str, Any]:
 
 def scale_report(sweep: Sweep, options: SizeOptions) -> Report:
     """Show how the outcomes change with the size of the population."""
-    report, runs = (
-        _begin("From ten agents to a thousand", sweep, "Small worlds, with equal rounds for each agent."),
-        sweep.results,
-    )
     # Not the number of dialects, which a sample would understate.
     outcomes = [name.replace("n_dialects", "largest_dialect_share") for name in _OUTCOMES]
-    add_means(report, runs, ["n_agents"], outcomes)
-    _add_outcomes(report, runs, "n_agents", outcomes, "At the end.", log=True)
-    runs = runs.assign(decades=np.log10(runs.n_agents))
-    rows = [[words(name), regress(runs, name, ["decades"])["decades"].with_p()] for name in outcomes]
-    report.table(["outcome", "change for ten times the agents"], rows, "Regressions with robust errors.")
-    report.text(f"At the largest size: {' '.join(sampling_notes(int(runs.n_agents.max())))}", caution=True)
+    method = "Small worlds, with equal rounds for each agent."
+    report = _report("From ten agents to a thousand", sweep, method, "n_agents", outcomes)
+    report.text(f"At the largest size: {' '.join(sampling_notes(int(sweep.results.n_agents.max())))}", caution=True)
     return report
 
 

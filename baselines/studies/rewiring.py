@@ -11,15 +11,14 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from baselines.reports.intervals import Estimate, estimate, regress
+from baselines.reports.intervals import Estimate, regress
 from baselines.reports.page import Report
-from baselines.reports.plots import COLOURS, mark_chance, panels, plot_means, words
+from baselines.reports.plots import plot_curves, words
 from baselines.runs.measuring import Progress
 from baselines.studies.populations import CHANCE, ROUNDS_FOR_TEN
 from baselines.studies.study import SizeOptions, Study
-from baselines.sweeps.report import add_means, begin_report, curves_table
+from baselines.sweeps.report import begin_report
 from baselines.sweeps.results import Sweep
 from netcomm_env.society.rewiring import Outcomes
 from netcomm_env.society.ties import DropFailedTies
@@ -92,20 +91,12 @@ def answer(against: dict[int, list[Estimate]]) -> str:
     """Return the answer in words, given the `differences` of the primary outcome at each rate."""
     if any(math.isnan(each.p) for pair in against.values() for each in pair):
         return "There are too few runs for an answer."
-    signs = {rate: [np.sign(each.value) * (each.p < LEVEL) for each in pair] for rate, pair in against.items()}
-    splitting = [str(rate) for rate, pair in signs.items() if min(pair) > 0]
+    splitting = [str(rate) for rate, pair in against.items() if all(each.value > 0 and each.p < LEVEL for each in pair)]
     if not splitting:
-        opening = "No: at no rate were there clearly more dialects than under both controls."
-    elif len(splitting) == len(signs):
-        opening = "Yes: at every rate there were more dialects than under both controls."
-    else:
-        opening = f"In part: there were more dialects than under both controls only at rate {' and '.join(splitting)}."
-    said = {1: "more dialects than", 0: "no clear difference from", -1: "fewer dialects than"}
-    each_rate = (
-        f"At rate {rate}, moving failed ties left {said[first]} moving random ones, and {said[second]} a fixed graph."
-        for rate, (first, second) in signs.items()
-    )
-    return " ".join([opening, *each_rate])
+        return "No: at no rate were there clearly more dialects than under both controls."
+    if len(splitting) == len(against):
+        return "Yes: at every rate there were more dialects than under both controls."
+    return f"In part: there were more dialects than under both controls only at rate {' and '.join(splitting)}."
 
 
 def report(sweep: Sweep, options: SizeOptions) -> Report:
@@ -130,54 +121,18 @@ def report(sweep: Sweep, options: SizeOptions) -> Report:
     header = ["rate", "against random ties", "against a fixed graph"]
     rows = [[rate, *(each.with_p() for each in pair)] for rate, pair in against.items()]
     page.table(header, rows, "The difference that moving failed ties makes to the number of working dialects.")
-    page.figure("outcomes", _outcomes(runs), "At the end. The band is the fixed graph.")
-    add_means(page, runs, ["label"], ["ties_moved", PRIMARY, *SECONDARY])
+    lines = [runs[runs.ties.isin([FAILED, RANDOM])], *(runs[runs.ties == FIXED].assign(rate=rate) for rate in RATES)]
+    figure = plot_curves(pd.concat(lines), "rate", [PRIMARY, "cross_play", "success", "modularity"], "ties", CHANCE)
+    page.figure("outcomes", figure, "At the end. The same runs on a fixed graph stand beside each rate.")
+    page.means(runs, "label", ["ties_moved", PRIMARY, *SECONDARY])
     rows = [[words(name), rate, *differences(runs, name, rate)] for name in SECONDARY for rate in RATES]
     page.table(["outcome", *header], rows, "The difference that moving failed ties makes to the other outcomes.")
-    page.figure("curves", _curves(sweep), "During training, with exploration.")
     page.text(
         "This is one learner, one size and one density, and the rule keeps the number of ties. No clear difference "
         "means that none was shown at this level, not that there is none: see the intervals.",
         caution=True,
     )
     return page
-
-
-def _outcomes(runs: pd.DataFrame) -> Figure:
-    shown = [PRIMARY, "cross_play", "success", "modularity"]
-    figure, cells = panels(len(shown), 4, (3.0, 2.9))
-    for axes, outcome in zip(cells, shown, strict=True):
-        parts = {ties: runs[runs.ties == ties] for ties in (FAILED, RANDOM)}
-        series = {ties: (part.rate, part[outcome]) for ties, part in parts.items()}
-        plot_means(axes, series, "ties moved each time", words(outcome), legend=False)
-        mark_chance(axes, CHANCE.get(outcome))
-        fixed = estimate(runs[outcome][runs.ties == FIXED], "mean")
-        ends = np.nan_to_num(fixed[1:3], nan=fixed.value)  # With few seeds the band is a line.
-        band = axes.axhspan(ends[0], ends[1], color=COLOURS[-1], alpha=0.25, linewidth=1)
-        axes.set_xscale("log")
-        axes.set_xticks(RATES, map(str, RATES))
-        axes.minorticks_off()
-    handles = [*(each[0] for each in cells[-1].containers), band]
-    figure.legend(handles, [FAILED, RANDOM, FIXED], loc="outside upper center", ncols=3, frameon=False)
-    return figure
-
-
-def _curves(sweep: Sweep) -> Figure:
-    shown = ["n_dialects", "success"]
-    curves = curves_table(sweep, sweep.results, shown, ["label"])
-    figure, cells = panels(len(shown) * len(RATES), len(RATES))
-    for place, axes in enumerate(cells):
-        metric, rate = shown[place // len(RATES)], RATES[place % len(RATES)]
-        labels = {FAILED: f"{rate} {FAILED}", RANDOM: f"{rate} {RANDOM}", FIXED: FIXED}
-        parts = {ties: curves[curves.label == label] for ties, label in labels.items()}
-        series = {ties: (part["round"], part[metric]) for ties, part in parts.items()}
-        plot_means(axes, series, "round", words(metric), legend=place == 0)
-        mark_chance(axes, CHANCE.get(metric))
-        axes.set_title(f"rate {rate}", fontsize=10)
-        axes.locator_params(axis="x", nbins=4)
-        if place % len(RATES):
-            axes.sharey(cells[place - 1])
-    return figure
 
 
 REWIRING = Study(definition, report)

@@ -3,13 +3,13 @@
 import math
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from baselines.folders import migrations
 from baselines.folders.files import DamagedFile, read_json
-from baselines.folders.layout import Run, check_fields, check_format, headlines_of, read_config, read_run
+from baselines.folders.layout import Run, check_fields, check_format, read_config, read_run
 from baselines.reports.groups import Entry, as_cell
 from baselines.training import finished_run
 
@@ -39,8 +39,6 @@ class Sweep:
     """The folders of runs that failed or have not finished."""
     failures: dict[str, str]
     """The traceback of each run that failed, by folder."""
-    headlines: list[str] = field(default_factory=list)
-    """The metrics that the runs' games, and their callbacks, put forward for a report."""
 
     def __repr__(self) -> str:
         return f"Sweep({self.name!r}, {len(self.rows)} runs finished, {len(self.missing)} missing, {self.folder})"
@@ -72,7 +70,7 @@ def read_sweep(folder: str | os.PathLike[str]) -> Sweep:
     """Return the sweep in `folder`, from its runs' own files."""
     folder = Path(folder)
     index = read_index(folder)
-    finished, missing, metric_names, headlines = [], [], dict[str, None](), dict[str, None]()
+    finished, missing, metric_names = [], [], dict[str, None]()
     for name, columns in index["runs"].items():
         if (run := finished_run(folder / RUNS / name)) is None:
             missing.append(name)
@@ -81,7 +79,6 @@ def read_sweep(folder: str | os.PathLike[str]) -> Sweep:
         cells |= {key: value for key, value in run.config["settings"].items() if key not in columns}
         finished.append((name, {key: as_cell(value) for key, value in cells.items()}, run.metrics))
         metric_names |= dict.fromkeys(run.metrics)
-        headlines |= dict.fromkeys(headlines_of(run))
     # A setting may have the name of a metric, even of one that only other runs have.
     rows = [
         {**{_column(key, metric_names): cell for key, cell in cells.items()}, **metrics, "run": name}
@@ -96,12 +93,7 @@ def read_sweep(folder: str | os.PathLike[str]) -> Sweep:
         failures = {name: text for name, text in read_json(folder / FAILURES).items() if name in missing}
     except (FileNotFoundError, DamagedFile):
         failures = {}
-    return Sweep(folder, index["name"], rows, factor_columns, list(metric_names), missing, failures, list(headlines))
-
-
-def setting_column(key: str, run: Run) -> str:
-    """Return the column of a setting: its name, with `_setting` added if a metric has that name."""
-    return _column(key, run.summary["metrics"])
+    return Sweep(folder, index["name"], rows, factor_columns, list(metric_names), missing, failures)
 
 
 def _column(setting: str, metric_names: Collection[str]) -> str:

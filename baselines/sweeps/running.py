@@ -78,7 +78,7 @@ def sweep(
         if report:
             from baselines.sweeps.report import write_report
 
-            write_report(result, folder)
+            write_report(result)
     if failures:
         cause = next(iter(failures.values())).strip().splitlines()[-1]
         warnings.warn(

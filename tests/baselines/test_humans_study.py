@@ -91,7 +91,7 @@ def test_table_2_follows_from_the_stored_predictors(tables, monkeypatch):
         key: row._replace(predictors={"stored": row.predictors["stored"]}) for key, row in models.OUTCOMES.items()
     }
     monkeypatch.setattr(models, "OUTCOMES", stored)
-    found = [claim.findings["stored"] for claim in models.table_2_claims(tables.drawings).values()]
+    found = [claim.findings["stored"] for claim in models.table_2_claims(tables).values()]
     effects = [finding.values["effect"]["value"] for finding in found]
     # Compositional and spectral in turn. The tolerance is a unit of the last digit that the paper prints.
     assert effects == pytest.approx([-1.38, -0.83, -0.20, -0.08, 6.73, -4.03], abs=0.01)
@@ -115,7 +115,7 @@ def test_the_study_writes_its_summary_and_figures(written):
     out, summary = written
     assert json.loads((out / "summary.json").read_text()) == summary
     assert (summary["format_version"], summary["data"]["drawings"]) == (1, 48)
-    assert (out / "report.html").read_text().count("data:image/png") == len(list(out.glob("figures/*.png"))) == 6
+    assert (out / "report.html").read_text().count("data:image/png") == len(list(out.glob("figures/*.png"))) == 1
     for reward in english.REWARDS:
         players = summary["english"][reward]
         assert (players["blind"]["share_of_gap"], players["copy"]["share_of_gap"]) == (0, 1)

@@ -39,8 +39,8 @@ def test_verdicts_come_from_the_runs(tmp_path, command, monkeypatch):
     brief = ["--out", tmp_path / "brief", "--seeds", 1, "--rounds", 400, "--workers", 1]
     assert command("reproduce", "networks", "--as-written", *brief)[0] == 0
     assert verdicts(tmp_path / "brief")[dialects] != "replicates"
-    assert len(list((tmp_path / "brief" / "figures").iterdir())) == 5
-    assert (tmp_path / "brief" / "report.html").read_text().count('src="data:image/png') == 5
+    assert len(list((tmp_path / "brief" / "figures").iterdir())) == 4
+    assert (tmp_path / "brief" / "report.html").read_text().count('src="data:image/png') == 4
 
 
 def test_intervals_and_regressions_match_independent_ones():

@@ -8,15 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from baselines.reports.page import Report
-from baselines.reports.plots import COLOURS, panels
 from baselines.studies.humans.refits import Fits, drawing_densities
 from pattern_env import rewards
 from pattern_env.gp import GRAMMAR
 from pattern_env.humans import HumanData, Ratings
 
 _FITTED_REWARDS = ("posterior", "likelihood")
-_PUBLISHED = {"absolute_error": "absolute, as published", "wavelet_distance": "wavelet, as published"}
 _SPLITS = 200
 
 
@@ -49,7 +46,6 @@ def noise_ceiling(ratings: Ratings) -> float:
 
 def measure_agreement(scores: pd.DataFrame, drawings: pd.DataFrame, ratings: Ratings) -> dict[str, Any]:
     """Return Spearman's correlations with the mean ratings, plain and with the number of dots partialled out."""
-    scores = scores.join(-drawings[list(_PUBLISHED)].rename(columns=_PUBLISHED))
     ranks = scores.join(drawings[["dots", "rating"]]).dropna().rank()
 
     def beyond_dots(column: str) -> pd.Series:
@@ -62,25 +58,3 @@ def measure_agreement(scores: pd.DataFrame, drawings: pd.DataFrame, ratings: Rat
         "spearman": {name: ranks[name].corr(ranks.rating) for name in scores},
         "dots_held_fixed": {name: beyond_dots(name).corr(beyond_dots("rating")) for name in scores},
     }
-
-
-def add_agreement(report: Report, scores: pd.DataFrame, drawings: pd.DataFrame, agreement: dict[str, Any]) -> None:
-    """Add the section."""
-    report.heading("The rewards against people's ratings")
-    report.text(
-        f"Over the {agreement['drawings']} rated drawings, the noise in the ratings allows a correlation of about "
-        f"{agreement['noise_ceiling']:.2f} (from random halves of the raters). The number of dots alone reaches "
-        f"{agreement['dots_alone']:.2f}, so the second column is the stricter test. The form of the perceptual reward "
-        "was chosen on these same ratings, which flatters it."
-    )
-    report.table(
-        ["reward", "Spearman with the mean rating", "with the number of dots held fixed"],
-        [[name, value, agreement["dots_held_fixed"][name]] for name, value in agreement["spearman"].items()],
-        "The last two rows are the paper's errors, negated. They stretch each drawing to the canvas; rewards do not.",
-    )
-    columns = scores.assign(dots=drawings.dots)
-    figure, cells = panels(columns.shape[1], 4, (2.7, 2.5))
-    for axes, name in zip(cells, columns, strict=True):
-        axes.scatter(100 * columns[name].rank(pct=True), drawings.rating, s=6, color=COLOURS[0], alpha=0.6)
-        axes.set(xlabel=f"{name} (percentile)", ylabel="mean rating")
-    report.figure("rewards", figure, "Each dot is a drawing, placed by its rank under a reward, or by its dots.")

@@ -1,30 +1,16 @@
-"""The paper's claims, the ways of testing one, and their table."""
+"""The paper's claims, and the ways of testing one."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from baselines.reports.intervals import mean_estimate, number, p_text, verdict
-from baselines.reports.page import Report, Verdict
 from baselines.studies.humans.inference import Mixed, bic_bayes_factor, fit_mixed, jzs_bayes_factor
 
 EVIDENCE = 3.0
 """The Bayes factor at which one model counts as better than another."""
 UNCONVERGED = "did not converge"
-
-VARIANTS = {
-    "as_analysed": "pattern 20 as spectral",
-    "as_designed": "pattern 20 as compositional",
-    "stored": "stored predictors",
-    "refitted": "our own fits",
-    "posterior": "posterior probability",
-    "ratio": "the paper's ratio",
-    "by_description": "descriptions as the items",
-    "by_pattern": "patterns as the items",
-}
-"""The ways in which a claim is tested, with their headings."""
 
 
 class Finding(NamedTuple):
@@ -34,13 +20,9 @@ class Finding(NamedTuple):
     detail: str
     values: dict[str, Any]
 
-    def adding(self, detail: str, **values: Any) -> "Finding":
-        """Return this finding with more to show and to store."""
-        return Finding(self.verdict, f"{self.detail}; {detail}", self.values | values)
-
 
 class Claim(NamedTuple):
-    """What the paper says, the figures that it gives, and a finding for some of `VARIANTS`."""
+    """What the paper says, the figures that it gives, and a finding for each way in which it is tested."""
 
     text: str
     paper: str
@@ -104,13 +86,3 @@ def contest(model: Mixed, rival: Mixed) -> Finding:
 def factor_text(factor: float) -> str:
     """Format a Bayes factor."""
     return "BF > 1000" if factor > 1000 else "BF < 0.001" if factor < 0.001 else f"BF = {factor:.3g}"
-
-
-def add_claims(report: Report, claims: Mapping[str, Claim], caption: str) -> None:
-    """Add a table of claims, with a column for each variant."""
-    variants = list(dict.fromkeys(name for claim in claims.values() for name in claim.findings))
-    rows = []
-    for claim in claims.values():
-        cells = {name: Verdict(found.verdict, found.detail) for name, found in claim.findings.items()}
-        rows.append([claim.text, claim.paper, *map(cells.get, variants)])
-    report.table(["the paper's claim", "the paper's figures", *map(VARIANTS.__getitem__, variants)], rows, caption)

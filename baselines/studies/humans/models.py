@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from baselines.reports.page import Report
-from baselines.studies.humans.claims import Claim, Claims, add_claims, coefficient, contest, control
+from baselines.studies.humans.claims import Claim, Claims, Finding, coefficient, contest, control
 from baselines.studies.humans.inference import Mixed, fit_mixed, standardised
 from baselines.studies.humans.refits import MATERN
-from baselines.studies.humans.tables import COUNTINGS
+from baselines.studies.humans.tables import COUNTINGS, Tables
 
 
 class Outcome(NamedTuple):
@@ -35,9 +34,9 @@ _PAPER_CONTROLS = {"P": "BF = 20.7", "R": "BF = 28.9", "L": "BF = 15.6"}
 _PAPER_LESIONS = {"P": "BF = 25.7", "R": "BF > 100", "L": "BF = 48.2"}
 
 
-def table_2_claims(drawings: pd.DataFrame) -> Claims:
+def table_2_claims(tables: Tables) -> Claims:
     """Return both rows of table 2, from the stored predictors and from the refitted ones."""
-    claims = {}
+    claims, drawings = {}, tables.drawings
     for key, outcome in OUTCOMES.items():
         compositional, spectral = {}, {}
         for source, pair in outcome.predictors.items():
@@ -53,9 +52,9 @@ def table_2_claims(drawings: pd.DataFrame) -> Claims:
     return claims
 
 
-def control_claims(drawings: pd.DataFrame) -> Claims:
+def control_claims(tables: Tables) -> Claims:
     """Return the controls for single components and for memorability."""
-    claims = {}
+    claims, drawings = {}, tables.drawings
     for component, name in COMPONENT_NAMES.items():
         table = standardised(drawings, "wavelet_distance", [component])
         findings = {counting: control(table, "wavelet_distance", counting, component, -1) for counting in COUNTINGS}
@@ -73,15 +72,16 @@ def control_claims(drawings: pd.DataFrame) -> Claims:
     return claims
 
 
-def rival_claims(drawings: pd.DataFrame) -> Claims:
+def rival_claims(tables: Tables) -> Claims:
     """Return the contests of the grammar with the spectral model, its lesions and the Matérn models."""
-    claims = {}
+    claims, drawings = {}, tables.drawings
     for key, outcome in OUTCOMES.items():
         findings = {}
         for source, (own, other) in outcome.predictors.items():
             model = _alone(drawings, key, own)
             found, effect = contest(model, _alone(drawings, key, other)), model.effects[own]
-            findings[source] = found.adding(f"the grammar alone {effect.with_p()}", effect_alone=effect._asdict())
+            detail = f"{found.detail}; the grammar alone {effect.with_p()}"
+            findings[source] = Finding(found.verdict, detail, found.values | {"effect_alone": effect._asdict()})
         text = f"The grammar predicts {outcome.name} better than the spectral model"
         claims[f"direct/{key}"] = Claim(text, "BF > 100", findings)
     rivals = {
@@ -90,53 +90,9 @@ def rival_claims(drawings: pd.DataFrame) -> Claims:
     } | {model: (f"The grammar beats the Matérn model with ν = {nu}", "BF > 100") for model, nu in MATERN.items()}
     whole = _alone(drawings, "wavelet_distance", "grammar")
     for rival, (text, paper) in rivals.items():
-        r = drawings.grammar.corr(drawings[rival])
-        found = contest(whole, _alone(drawings, "wavelet_distance", rival)).adding(f"r = {r:.3f}", correlation=r)
+        found = contest(whole, _alone(drawings, "wavelet_distance", rival))
         claims[f"rival/{rival}"] = Claim(text, paper, {"refitted": found})
     return claims
-
-
-def add_models(report: Report, drawings: pd.DataFrame, claims: Claims) -> None:
-    """Add the sections."""
-
-    def add(prefix: str, caption: str) -> None:
-        add_claims(report, {key: claim for key, claim in claims.items() if key.startswith(prefix)}, caption)
-
-    report.heading("Which model predicts what is hard?")
-    report.text(
-        "The errors are regressed on the log likelihood of the pattern, and the mean ratings on that of the drawn "
-        "curve under the pattern's model. The stored predictors are the authors' own. For our own, the 14 structures "
-        "of the grammar (the best counts) and a spectral mixture are fitted to each stimulus, noise included. These "
-        "fits are not the authors', so a difference may come from either side. Only the spectral stimuli are noisy, so "
-        f"our compositional likelihood mostly tells the class (r = {drawings.grammar.corr(drawings.as_designed):.2f}), "
-        f"and it is hard to tell from the spectral likelihood (r = {drawings.grammar.corr(drawings.spectral):.2f})."
-    )
-    drawn = standardised(drawings, "rating", _OF_DRAWING["refitted"])
-    report.text(
-        "Read the refitted coefficients for ratings with care. A drawing that is wild for its kernel has an extreme "
-        f"likelihood: one lies {drawn.drawn_grammar.abs().max():.0f} standard deviations from the mean. By ranks, "
-        "which such drawings cannot sway, the compositional likelihood correlates with the ratings at "
-        f"{drawn.drawn_grammar.corr(drawn.rating, method='spearman'):.2f} as refitted, and at "
-        f"{drawn.comp.corr(drawn.rating, method='spearman'):.2f} as stored."
-    )
-    add(
-        "table_2/",
-        "Table 2: both standardised predictors in one model, with a random intercept and random slopes by drawer, "
-        "fitted by REML. The paper's brackets are standard errors; ours are 95% intervals.",
-    )
-    add("direct/", "Each predictor alone, with a random intercept and slope by drawer.")
-    add(
-        "rival/",
-        "The lesioned grammars and the Matérn models as predictors of wavelet distance, each alone. r is the rival's "
-        "correlation with the whole grammar's likelihood: the nearer to 1, the less these data can tell them apart.",
-    )
-    report.heading("Controls")
-    add("component/", "The effect of class on wavelet distance, with one base kernel's likelihood held fixed.")
-    add(
-        "memory/",
-        "The effect of the compositional likelihood, with memorability held fixed: the mean wavelet distance of the "
-        "drawings that other people made of the pattern from memory.",
-    )
 
 
 def _alone(drawings: pd.DataFrame, outcome: str, predictor: str) -> Mixed:

@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 from typing_extensions import override
 
-from baselines.folders.files import write_whole
-from baselines.folders.tables import rows_as_csv
 from baselines.reports.intervals import estimate, regress
 from baselines.reports.page import Report
-from baselines.reports.plots import COLOURS, by_group, panels, plot_means
+from baselines.reports.plots import COLOURS, panels, plot_curves
 from baselines.studies.naming import mean_field
 from baselines.studies.naming.people import LAST_ANSWERS, SOURCE, read_groups
 from baselines.studies.naming.predicting import AGENTS, SAMPLES, replay_plan, score_agents
@@ -117,9 +115,9 @@ def report(sweep: Sweep, options: NamingOptions) -> Report:
     page, table = begin_report("The naming game", sweep), sweep.results
     _add_scaling(page, table[table.society != "tipping"])
     _add_tipping(page, sweep, table[table.society == "tipping"], options)
-    _add_steps(page, sweep, options)
+    _add_steps(page, options)
     if options.data is not None:
-        _add_people(page, sweep, options)
+        _add_people(page, options)
     return page
 
 
@@ -144,11 +142,8 @@ def _add_scaling(page: Report, table: pd.DataFrame) -> None:
         "95% interval. Theory is for very large populations, so small ones need not meet it."
     )
     page.table(["graph", "time", "theory", "peak of all names", "theory"], rows, caption)
-    figure, cells = panels(2, size=(5.0, 3.5))
-    for axes, name in zip(cells, grown, strict=True):
-        plot_means(
-            axes, by_group(table, "n_agents", name, "society"), "agents", _OUTCOMES[name], legend=axes is cells[0]
-        )
+    figure = plot_curves(table, "n_agents", grown, "society")
+    for axes in figure.axes:
         axes.set(xscale="log", yscale="log")
     page.figure("scaling", figure, "Means with 95% intervals.")
 
@@ -159,24 +154,15 @@ def _add_tipping(page: Report, sweep: Sweep, table: pd.DataFrame, options: Namin
     page.heading("The tipping point")
     curves = (sweep.read_run(run).curves["only_first_name"] for run in table.run)
     table = table.assign(flipped=table.consensus_round.notna(), loyal=[np.mean(c[len(c) // 2 :]) for c in curves])
-    flips = table.groupby("committed").flipped.mean()
-    held, fell = flips.index[flips < 0.5], flips.index[flips >= 0.5]
-    found = "The shares that were tried do not bracket it."
-    if len(held) and len(fell) and held.max() < fell.min():
-        found = f"Here most runs hold at {held.max():g}, and most flip at {fell.min():g}."
     page.text(
         f"In a clique of {options.tipping_agents:,}, all hold one name, but a committed minority keeps to another. "
-        f"In theory the minority wins from a share of {mean_field.TIPPING_POINT}. {found}"
+        f"In theory the minority wins from a share of {mean_field.TIPPING_POINT}."
     )
-    rows = [
-        [
-            f"{share:g}",
-            f"{part.flipped.sum()} of {len(part)}",
-            None if part.flipped.all() else estimate(part.loyal[~part.flipped], "mean"),
-            abs(mean_field.share_with_only_the_old_name(share)),
-        ]
-        for share, part in table.groupby("committed")
-    ]
+    rows = []
+    for share, part in table.groupby("committed"):
+        held = None if part.flipped.all() else estimate(part.loyal[~part.flipped], "mean")
+        theory = abs(mean_field.share_with_only_the_old_name(share))
+        rows.append([f"{share:g}", f"{part.flipped.sum()} of {len(part)}", held, theory])
     caption = (
         "A run has 1,000 rounds for each agent. The third column is the mean over the second half of those that held."
     )
@@ -190,7 +176,7 @@ def _add_tipping(page: Report, sweep: Sweep, table: pd.DataFrame, options: Namin
     page.figure("tipping", figure, "A dot for each run. One that flipped stands at 0.")
 
 
-def _add_steps(page: Report, sweep: Sweep, options: NamingOptions) -> None:
+def _add_steps(page: Report, options: NamingOptions) -> None:
     page.heading("Four rules in the matching form")
     runs = [
         {"agent": algo, "n_agents": size, "seed": seed, "steps": steps_to_converge(algo, size, seed)}
@@ -198,17 +184,11 @@ def _add_steps(page: Report, sweep: Sweep, options: NamingOptions) -> None:
         for algo in AGENTS
         for seed in range(options.seeds)
     ]
-    write_whole(sweep.folder / "steps.csv", rows_as_csv(runs))
-    rows = [
-        [
-            size,
-            algo,
-            f"{steps.count()} of {len(steps)}",
-            _mean_and_sd(steps.dropna(), ".2f"),
-            f"{_PUBLISHED_STEPS[size][algo]}",
-        ]
-        for (size, algo), steps in pd.DataFrame(runs).groupby(["n_agents", "agent"], sort=False).steps
-    ]
+    page.csv("steps", runs)
+    rows = []
+    for (size, algo), steps in pd.DataFrame(runs).groupby(["n_agents", "agent"], sort=False).steps:
+        found = f"{steps.count()} of {len(steps)}", _mean_and_sd(steps.dropna(), ".2f")
+        rows.append([size, algo, *found, f"{_PUBLISHED_STEPS[size][algo]}"])
     caption = (
         "In each step all agents are paired at random. A group has converged once at most two say anything but the top "
         f"name. Means and standard deviations are of the groups that did so within {MOST_STEPS} steps, as are the "
@@ -217,7 +197,7 @@ def _add_steps(page: Report, sweep: Sweep, options: NamingOptions) -> None:
     page.table(["agents", "rule", "converged", "steps", "published"], rows, caption)
 
 
-def _add_people(page: Report, sweep: Sweep, options: NamingOptions) -> None:
+def _add_people(page: Report, options: NamingOptions) -> None:
     page.heading("People")
     page.text(
         "The groups are those of Centola and Baronchelli (2015) and of Centola, Becker, Brackbill and Baronchelli "
@@ -236,7 +216,7 @@ def _add_people(page: Report, sweep: Sweep, options: NamingOptions) -> None:
     )
 
     scores = score_agents(str(options.data), [*AGENTS, *options.own_agents])
-    write_whole(sweep.folder / "predictions.csv", rows_as_csv(scores.to_dict("records")))
+    page.csv("predictions", scores.to_dict("records"))
     caption = (
         "Each agent lives through one person's meetings, and foresees the next name. All get the same choices. "
         "Accuracy is the mean chance given to the name that was said. The log loss, in nats, is after mixing in the "

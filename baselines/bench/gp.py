@@ -4,12 +4,11 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
+from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from threadpoolctl import threadpool_limits
 
 from baselines.bench.timing import Row
@@ -23,19 +22,11 @@ _X = np.linspace(0, 1, 100)
 
 def fitting() -> Iterator[Row]:
     """Time the 14 fits to each of three patterns, and compare the likelihoods that they reach."""
-    if find_spec("sklearn") is None:
-        raise ModuleNotFoundError("the peer for fitting is scikit-learn: pip install scikit-learn")
-    _peer_linear()  # Imports scikit-learn before the clock starts.
     patterns = _patterns()
     seconds, ours = _measure(lambda y: [fit.log_likelihood for fit in fit_grammar(_X, y).values()], patterns)
     peer_seconds, peer = _measure(_peer_likelihoods, patterns)
-    yield Row(
-        "grammar fit, speed",
-        f"{seconds:.2f} s a pattern",
-        f"scikit-learn, {peer_seconds:.2f} s a pattern",
-        peer_seconds / seconds,
-        3,
-    )
+    costs = f"{seconds:.2f} s a pattern", f"scikit-learn, {peer_seconds:.2f} s a pattern"
+    yield Row("grammar fit, speed", *costs, peer_seconds / seconds, 3)
     # The ratio of likelihoods for each point, which unlike that of their logs does not depend on the units.
     ratio = float(np.exp((ours - peer) / len(_X)))
     yield Row("grammar fit, likelihood a point", f"mean log {ours:.1f}", f"scikit-learn, mean log {peer:.1f}", ratio, 1)
@@ -63,8 +54,6 @@ def _peer_likelihoods(y: Array) -> list[float]:
 
     It gets the same kernels, bounds, tolerance and number of random starts, drawn from the same ranges.
     """
-    from sklearn.gaussian_process import GaussianProcessRegressor
-
     rng = np.random.default_rng(0)
 
     def climb(structure: str) -> float:
@@ -81,13 +70,11 @@ def _peer_optimizer(cost: Callable[[Array], Any], start: Array, bounds: Array) -
 
 
 def _peer_kernel(structure: str, rng: np.random.Generator) -> Any:
-    from sklearn.gaussian_process import kernels
-
     def start(parameter: models.Parameter) -> float:
         return float(parameter.draw(rng, 1)[0])
 
     bases = {
-        "L": _peer_linear()(math.exp(start(models.OFFSET))),
+        "L": _OffsetLinear(math.exp(start(models.OFFSET))),
         "P": kernels.ExpSineSquared(
             start(models.WIDTH), start(models.PERIOD), models.WIDTH.bounds, (2 * _X[1], models.PERIOD.bounds[1])
         ),
@@ -102,26 +89,21 @@ def _peer_kernel(structure: str, rng: np.random.Generator) -> Any:
     return sum(terms, start=kernels.WhiteKernel(start(models.NOISE), models.NOISE.bounds))
 
 
-@cache
-def _peer_linear() -> Any:
-    """Return the paper's linear kernel for scikit-learn, whose own has no offset to fit."""
-    from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
+class _OffsetLinear(kernels.Kernel):  # type: ignore[misc]
+    """The paper's linear kernel for scikit-learn, whose own has no offset to fit."""
 
-    class OffsetLinear(Kernel):  # type: ignore[misc]
-        # scikit-learn searches over the logs of parameters.
-        hyperparameter_exp_offset = Hyperparameter("exp_offset", "numeric", np.exp(models.OFFSET.bounds))
+    # scikit-learn searches over the logs of parameters.
+    hyperparameter_exp_offset = kernels.Hyperparameter("exp_offset", "numeric", np.exp(models.OFFSET.bounds))
 
-        def __init__(self, exp_offset: float) -> None:
-            self.exp_offset = exp_offset
+    def __init__(self, exp_offset: float) -> None:
+        self.exp_offset = exp_offset
 
-        def __call__(self, x: Array, other: None = None, eval_gradient: bool = False) -> Any:
-            arm = x - math.log(self.exp_offset)
-            return (arm * arm.T, -(arm + arm.T)[..., None]) if eval_gradient else arm * arm.T
+    def __call__(self, x: Array, other: None = None, eval_gradient: bool = False) -> Any:
+        arm = x - math.log(self.exp_offset)
+        return (arm * arm.T, -(arm + arm.T)[..., None]) if eval_gradient else arm * arm.T
 
-        def diag(self, x: Array) -> Array:
-            return np.asarray(self(x).diagonal())
+    def diag(self, x: Array) -> Array:
+        return np.asarray(self(x).diagonal())
 
-        def is_stationary(self) -> bool:
-            return False
-
-    return OffsetLinear
+    def is_stationary(self) -> bool:
+        return False

@@ -2,11 +2,10 @@
 
 import random
 import tempfile
-import time
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from baselines.bench.timing import Row, alternating, in_own_process, micro
+from baselines.bench.timing import Row, alternating, in_own_process, micro, timer
 from baselines.training import train
 
 _AGENTS = 20_000
@@ -35,17 +34,11 @@ def minimal() -> Iterator[Row]:
     _run("naming-clique-v0")  # Compiles, or loads the cache.
     lengths = []
 
-    def whole_run() -> float:
-        start = time.process_time()
+    def whole_run() -> None:
         lengths.append(_run("naming-clique-v0", n_agents=_AGENTS, rounds=250 * _AGENTS, stop_at_consensus=True))
-        return (time.process_time() - start) / lengths[-1]
 
-    def plain() -> float:
-        start = time.process_time()
-        plain_loop(_AGENTS, lengths[-1])
-        return (time.process_time() - start) / lengths[-1]
-
-    ours, peer = alternating(whole_run, plain, repeats=3)
+    seconds = alternating(timer(whole_run), timer(lambda: plain_loop(_AGENTS, lengths[-1])), repeats=3)
+    ours, peer = (each / lengths[-1] for each in seconds)  # The seed is fixed, so all runs are equally long.
     yield Row("minimal agents, speed", micro(ours, "round"), f"sets, {micro(peer, 'round')}", peer / ours, 10)
 
 

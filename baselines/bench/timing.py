@@ -51,11 +51,12 @@ def alternating(*timers: Callable[[], float], repeats: int = REPEATS) -> list[fl
     return [statistics.median(times) for times in zip(*turns, strict=True)]
 
 
-def yardstick_round() -> float:
-    """Return the CPU time of one round of the plain PyTorch loop."""
+def against_yardstick(what: str, seconds: Callable[[], float], unit: str, target: float) -> Row:
+    """Return how many of `unit`, which `seconds` times, take as long as one round of the plain PyTorch loop."""
     from baselines.bench.yardstick import microseconds_per_round
 
-    return microseconds_per_round() / 1e6
+    ours, peer = alternating(seconds, lambda: microseconds_per_round() / 1e6)
+    return Row(what, micro(ours, unit), f"yardstick, {micro(peer, 'round')}", peer / ours, target)
 
 
 def micro(seconds: float, unit: str) -> str:

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from baselines.bench.timing import Row, alternating, in_own_process, micro, timer, yardstick_round
+from baselines.bench.timing import Row, against_yardstick, in_own_process, micro, timer
 from baselines.training import train
 
 
@@ -21,8 +21,7 @@ def training_round(id: str, rounds: int, **options: Any) -> Callable[[], float]:
 
 def fused() -> Iterator[Row]:
     """Time the default run against the yardstick."""
-    ours, peer = alternating(training_round("ring-v0", 120_000, supervision=0.5), yardstick_round)
-    yield Row("fused engine, speed", micro(ours, "round"), f"yardstick, {micro(peer, 'round')}", peer / ours, 250)
+    yield against_yardstick("fused engine, speed", training_round("ring-v0", 120_000, supervision=0.5), "round", 250)
 
 
 def scale() -> Iterator[Row]:
@@ -30,14 +29,8 @@ def scale() -> Iterator[Row]:
     rounds = 5_000_000
     small = training_round("small-world-v0", rounds)()
     large, gigabytes = in_own_process(_large_run, rounds)
-    yield Row(
-        "training 10,000 agents, cost",
-        micro(large, "round"),
-        f"10 agents, {micro(small, 'round')}",
-        large / small,
-        3,
-        True,
-    )
+    peer = f"10 agents, {micro(small, 'round')}"
+    yield Row("training 10,000 agents, cost", micro(large, "round"), peer, large / small, 3, True)
     yield Row("training 10,000 agents, memory", f"{gigabytes:.2f} GB", "1 GB", gigabytes, 2, True)
 
 

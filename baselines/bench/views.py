@@ -1,4 +1,4 @@
-"""Benchmarks of the views, for the coordination game and for a game in plain NumPy."""
+"""Benchmarks of the views, for the coordination game, the pattern game and a game in plain NumPy."""
 
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pettingzoo
 from gymnasium.spaces import Discrete
+from threadpoolctl import threadpool_limits
 
 import netcomm_env
-from baselines.bench.timing import Row, alternating, micro, timer, yardstick_round
+import pattern_env
+from baselines.bench.timing import Row, against_yardstick, alternating, micro, timer
 from netcomm_env import Config, Game, Rounds
 from netcomm_env.core.arrays import Array
 from netcomm_env.simulation import ENDLESS, Simulation
@@ -18,7 +20,7 @@ from netcomm_env.views.aec import AECView
 from netcomm_env.views.meetings import Meetings
 from netcomm_env.views.vector import VectorView
 
-_STEPS, _GAMES, _VECTOR_STEPS = 30_000, 4096, 512
+_STEPS, _GAMES, _VECTOR_STEPS, _EPISODES = 30_000, 4096, 512, 250
 
 
 class _Guessing(Game):
@@ -86,8 +88,25 @@ def aec() -> Iterator[Row]:
 
 def vector() -> Iterator[Row]:
     """Count the turns that 4,096 games play in the time of one yardstick round."""
-    ours, peer = alternating(_vector_turn(netcomm_env.make_vec("ring-v0", _GAMES)), yardstick_round)
-    yield Row("vector view, speed", micro(ours, "turn"), f"yardstick, {micro(peer, 'round')}", peer / ours, 15_000)
+    turn = _vector_turn(netcomm_env.make_vec("ring-v0", _GAMES))
+    yield against_yardstick("vector view, speed", turn, "turn", 15_000)
+
+
+def pattern() -> Iterator[Row]:
+    """Count the episodes played in the time of one yardstick round, the drawing of the patterns included."""
+    rng = np.random.default_rng(0)
+    tokens, heights = rng.integers(8, size=(_GAMES, 6)), rng.random((_GAMES, 21), np.float32)
+
+    def run() -> None:
+        # A seed that is new to this process, so that no cached set of patterns serves.
+        env = pattern_env.make_vec("pattern-v0", _GAMES, pattern_seed=int(rng.integers(1, 2**31)))
+        for episode in range(_EPISODES):
+            env.reset(seed=None if episode else 0)
+            env.step(tokens)
+            env.step(heights)
+
+    with threadpool_limits(1):
+        yield against_yardstick("pattern vector view, speed", timer(run, _GAMES * _EPISODES), "episode", 250)
 
 
 def users_game() -> Iterator[Row]:

@@ -17,7 +17,7 @@ BENCHMARKS = {
     "algorithm": "algorithm:users_algorithm",
     "scale": "training:scale",
     "sweeps": "sweeps:sweeps",
-    "pattern": "pattern:vector",
+    "pattern": "views:pattern",
     "referential": "referential:stacked",
     "naming": "naming:minimal",
     "large": "naming:large_societies",
@@ -36,7 +36,7 @@ def main(arguments: Sequence[str]) -> None:
         try:
             rows.extend(resolve_name(f"baselines.bench.{BENCHMARKS[name]}")())
         except ModuleNotFoundError as error:
-            print(f"skipped {name}: {error}", file=sys.stderr)
+            print(f"skipped {name}, since its peer is not installed: {error}", file=sys.stderr)
     print_table(["measure", "netcomm", "peer", "ratio", "target"], map(_cells, rows))
 
 

@@ -1,6 +1,6 @@
 """One stock SB3 PPO policy, shared by all agents."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,12 +10,12 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import ActorCriticPolicy
 from typing_extensions import override
 
-from baselines.agent import PlayOnly, Seat
+from baselines.agent import Seat
 from baselines.learners.coordination.options import SB3PPOOptions
-from baselines.learners.sb3 import logged_by
+from baselines.learners.sb3 import SB3Player, logged_by
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
-from baselines.torch_tools import checked_device, isolated, module_state, restore_module
+from baselines.torch_tools import checked_device, isolated
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.spaces import unit_box
@@ -56,7 +56,9 @@ class PPOTrainer(Trainer):
         )
         self.model.set_logger(Logger(None, []))
         env.seed(plan.seed)
-        self.agents = dict.fromkeys(meetings.names, PPOPlayer.of(self.model.policy))
+        player = PPOPlayer(next(iter(plan.seats({}))), options)
+        player.policy = self.model.policy
+        self.agents = dict.fromkeys(meetings.names, player)
 
     @override
     def advance(self, until: int) -> None:
@@ -89,7 +91,7 @@ class PPOTrainer(Trainer):
         return self.simulation.round < self.plan.rounds
 
 
-class PPOPlayer(PlayOnly):
+class PPOPlayer(SB3Player):
     """The shared policy in one seat of the AEC game."""
 
     def __init__(self, seat: Seat, options: SB3PPOOptions) -> None:
@@ -100,30 +102,11 @@ class PPOPlayer(PlayOnly):
                 parallel_space, seat.action_space, lambda _: 0.0, list(options.hidden_sizes)
             )
 
-    @classmethod
-    def of(cls, policy: ActorCriticPolicy) -> "PPOPlayer":
-        """Return the player of a policy that is being trained."""
-        player = cls.__new__(cls)
-        player.policy = policy
-        return player
-
     @override
-    def act(self, observation: Array) -> int:
-        return int(self.act_batch(observation[None])[0])
-
     def act_batch(self, observations: Array) -> Array:
-        """Return the greedy action for each row."""
         # In the Parallel view, an agent at its turn also sees a 1, and no echo.
         assert self.policy.observation_space.shape is not None
         n_cues = self.policy.observation_space.shape[0] - observations.shape[1]
         my_turn = np.zeros((len(observations), n_cues), observations.dtype)
         my_turn[:, 0] = 1
-        return self.policy.predict(np.hstack([observations, my_turn]), deterministic=True)[0]
-
-    def state(self) -> dict[str, Array]:
-        """Return the weights."""
-        return module_state(self.policy)
-
-    @override
-    def restore(self, state: Mapping[str, Array]) -> None:
-        restore_module(self.policy, state)
+        return super().act_batch(np.hstack([observations, my_turn]))

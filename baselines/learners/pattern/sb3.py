@@ -1,53 +1,27 @@
 """Stock SB3 learners in one role of the Gymnasium view, with the codebook in the other."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
 import numpy as np
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
+from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.vec_env import DummyVecEnv
 from stable_baselines3.dqn.policies import DQNPolicy
 from typing_extensions import override
 
-from baselines.agent import PlayOnly, Seat
+from baselines.agent import Seat
 from baselines.learners.pattern.options import RoleOptions
 from baselines.learners.pattern.scripted import CodebookPlayer, CodebookTrainer
-from baselines.learners.sb3 import logged_by
+from baselines.learners.sb3 import SB3Player, logged_by
 from baselines.runs.plan import Plan
-from baselines.torch_tools import checked_device, isolated, module_state, restore_module
+from baselines.torch_tools import checked_device, isolated
 from netcomm_env.core import streams
-from netcomm_env.core.arrays import Array
 from netcomm_env.views.gym import GymView
 from netcomm_env.views.meetings import Meetings
 from pattern_env.rules import ROLES
-
-
-class SB3Player(PlayOnly):
-    """An SB3 policy. Its Box actions are centred on 0, as SB3 expects, and are moved onto the canvas."""
-
-    def __init__(self, policy: BasePolicy) -> None:
-        self.policy = policy
-
-    @override
-    def act(self, observation: Array) -> Any:
-        return self.act_batch(observation[None])[0]
-
-    def act_batch(self, observations: Array) -> Array:
-        """Return the greedy action for each row."""
-        actions = self.policy.predict(observations, deterministic=True)[0]
-        return (actions + 1) / 2 if actions.dtype.kind == "f" else actions
-
-    def state(self) -> dict[str, Array]:
-        """Return the weights."""
-        return module_state(self.policy)
-
-    @override
-    def restore(self, state: Mapping[str, Array]) -> None:
-        restore_module(self.policy, state)
 
 
 def _player(policy_class: Any, seat: Seat, options: RoleOptions) -> SB3Player | CodebookPlayer:

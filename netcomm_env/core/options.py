@@ -71,10 +71,11 @@ class Declared(Options):
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         # A new default for an inherited option keeps its type, help and bounds, even with no annotation.
+        own = set(vars(cls))
         for base in (base for base in cls.__bases__ if issubclass(base, Options)):
             for item in fields(base):
                 # Among several bases, the default is the nearest class's own, as for any other attribute.
-                is_set = item.name in vars(cls) or (len(cls.__bases__) > 1 and item.default is not MISSING)
+                is_set = item.name in own or (len(cls.__bases__) > 1 and item.default is not MISSING)
                 if is_set and not isinstance(default := getattr(cls, item.name), Field):
                     cls.__annotations__.setdefault(item.name, annotations(base)[item.name])
                     setattr(cls, item.name, field(default=default, metadata=item.metadata))
@@ -88,6 +89,8 @@ class Declared(Options):
                     f"{name} is part of the interface of {cls.__name__}, not an option: do not annotate it"
                 )
         dataclass(frozen=True)(cls)
+        for name in vars(cls).keys() & set(cls.names()) - own:  # Or a subclass would take it for this one's own.
+            delattr(cls, name)
 
 
 def _field_names(cls: type) -> list[str]:

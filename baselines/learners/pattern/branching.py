@@ -14,7 +14,7 @@ from baselines.algorithm import Algorithm, Turn
 from baselines.learners.pattern.presets import Annealed, Describing
 from baselines.networks.base import MLP, Network, Part, Weights
 from baselines.networks.heads import Head
-from netcomm_env import option
+from netcomm_env import Config, option
 from netcomm_env.core.arrays import Array
 from pattern_env import rules
 
@@ -78,6 +78,11 @@ class Branching(Annealed, _Branching):
         super().check()
         if self.samples % self.drawings or self.samples == self.drawings:
             raise ValueError(f"samples must be two or more times the {self.drawings} drawings, not {self.samples}")
+
+    @override
+    def size(self, config: Config[Any]) -> int:
+        values: int = self.batch_size * config.game.n_dots * config.game.n_heights
+        return super().size(config) + 16 * self.populations * config.n_agents * values
 
     @override
     def make_network(self, seat: Seat) -> Any:

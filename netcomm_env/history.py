@@ -7,7 +7,7 @@ import networkx as nx
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import Options, option
-from netcomm_env.metrics.cross_play import CrossPlay
+from netcomm_env.measures.cross_play import CrossPlay
 from netcomm_env.society.schedule import Event
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from netcomm_env.core.arrays import Array, mean_of_known, means
-from netcomm_env.metrics.structure import sampled_agents
+from netcomm_env.measures.structure import sampled_agents
 from pattern_env.config import GameOptions
 from pattern_env.metrics import above_chance, evaluate
 from pattern_env.references import blind_drawing, copy_scores, scores_of, share_of_gap

@@ -17,7 +17,7 @@ from netcomm_env.checking import checked_metrics
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.meanings import Meaning
 from netcomm_env.evaluation.base import Evaluation, Findings
-from netcomm_env.metrics.structure import graph_notes
+from netcomm_env.measures.structure import graph_notes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

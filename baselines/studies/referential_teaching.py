@@ -17,7 +17,7 @@ from baselines.studies.study import Study
 from baselines.sweeps.results import Sweep
 from netcomm_env.core.options import Options, option
 from netcomm_env.games.referential import Referential
-from netcomm_env.metrics.compositionality import topographic_similarity
+from netcomm_env.measures.compositionality import topographic_similarity
 
 PAPER_UPDATES = 300_000
 RESETS, NO_RESETS = "resets", "no resets"

@@ -18,10 +18,10 @@ from netcomm_env.evaluation.frozen import FrozenAgents
 from netcomm_env.evaluation.probing import PROBED_ROUNDS, probe_agents
 from netcomm_env.game import Game
 from netcomm_env.history import History
-from netcomm_env.metrics.cross_play import CrossPlay, sampled_edges
-from netcomm_env.metrics.pictures import cross_play_picture
-from netcomm_env.metrics.structure import graph_statistics
-from netcomm_env.metrics.understanding import understanding_picture
+from netcomm_env.measures.cross_play import CrossPlay, sampled_edges
+from netcomm_env.measures.pictures import cross_play_picture
+from netcomm_env.measures.structure import graph_statistics
+from netcomm_env.measures.understanding import understanding_picture
 from netcomm_env.recording import logged_rounds
 from netcomm_env.rounds import Rounds
 from netcomm_env.simulation import Simulation

@@ -9,7 +9,7 @@ from netcomm_env.evaluation.base import Evaluation
 from netcomm_env.evaluation.frozen import FrozenAgents, seated_alike
 from netcomm_env.evaluation.probing import PROBED_ROUNDS, probe_agents
 from netcomm_env.evaluation.teams import Policies
-from netcomm_env.metrics.cross_play import CrossPlay
+from netcomm_env.measures.cross_play import CrossPlay
 from netcomm_env.simulation import Simulation
 from netcomm_env.views.base import is_wrapped, simulation_of
 

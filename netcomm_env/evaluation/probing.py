@@ -9,10 +9,10 @@ from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array, mean_of_known, shares
 from netcomm_env.evaluation.frozen import FrozenAgents, Played
 from netcomm_env.game import Game
-from netcomm_env.metrics.cross_play import CrossPlay, kinds_of_pair, probed_agents, sampled_edges, sampled_pairs
-from netcomm_env.metrics.influence import causal_influence
-from netcomm_env.metrics.messages import labels
-from netcomm_env.metrics.structure import communities, distances_from, sampled_agents
+from netcomm_env.measures.cross_play import CrossPlay, kinds_of_pair, probed_agents, sampled_edges, sampled_pairs
+from netcomm_env.measures.influence import causal_influence
+from netcomm_env.measures.messages import labels
+from netcomm_env.measures.structure import communities, distances_from, sampled_agents
 
 PROBED_ROUNDS = 6400
 """About how many rounds stand behind each number of a final test. A mean of zeros and ones is then within 0.01."""

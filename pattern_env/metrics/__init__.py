@@ -4,7 +4,7 @@
 called alone, on any integer messages.
 """
 
-from netcomm_env.metrics.compositionality import (
+from netcomm_env.measures.compositionality import (
     against_shuffled,
     bag_disentanglement,
     information,

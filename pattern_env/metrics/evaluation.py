@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from netcomm_env.core.arrays import Array, as_numbers, mean_of_known
 from netcomm_env.core.options import checked
-from netcomm_env.metrics import compositionality as language
-from netcomm_env.metrics.messages import as_integers, vocab_size_of
+from netcomm_env.measures import compositionality as language
+from netcomm_env.measures.messages import as_integers, vocab_size_of
 from pattern_env.curves import absolute_error, curves_through, wavelet_distance
 from pattern_env.gp import COMPONENTS, GRAMMAR
 

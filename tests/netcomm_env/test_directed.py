@@ -8,8 +8,8 @@ import pytest
 
 import baselines
 import netcomm_env
-from netcomm_env.metrics.cross_play import kinds_of_pair, probed_agents, sampled_edges
-from netcomm_env.metrics.structure import distances_from, graph_notes, graph_statistics
+from netcomm_env.measures.cross_play import kinds_of_pair, probed_agents, sampled_edges
+from netcomm_env.measures.structure import distances_from, graph_notes, graph_statistics
 from netcomm_env.society.pairing import Pairer
 from netcomm_env.society.topology import TOPOLOGIES
 

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from netcomm_env import make, make_gym, metrics, play, probe
-from netcomm_env.metrics.structure import MAX_SOURCES
+from netcomm_env.measures.structure import MAX_SOURCES
 from netcomm_env.policies import ConstantPolicy, FixedCode, RandomPolicy
 from netcomm_env.society.topology.drawn import Communities, ScaleFree
 from netcomm_env.wrappers import RecordMetrics

@@ -14,7 +14,7 @@ from netcomm_env.core import graph_arrays
 from netcomm_env.core.graph_arrays import clique, degrees, edge_arrays, from_arrays, is_implicit
 from netcomm_env.core.graphs import check_graph, check_weights, numbered
 from netcomm_env.core.lazy_graphs import store_of
-from netcomm_env.metrics import structure
+from netcomm_env.measures import structure
 from netcomm_env.simulation import Simulation
 from netcomm_env.society.pairing import Pairer
 from netcomm_env.society.topology import TOPOLOGIES, drawn

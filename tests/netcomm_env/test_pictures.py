@@ -8,11 +8,11 @@ from matplotlib.collections import LineCollection
 from netcomm_env.games.coordination.metrics.tally import Log, tally_agents
 from netcomm_env.games.coordination.pictures import population_pictures
 from netcomm_env.games.coordination.rules import ROUND
-from netcomm_env.metrics.cross_play import CrossPlay
-from netcomm_env.metrics.dialects import assign_codes, assign_dialects
-from netcomm_env.metrics.pictures import GraphPicture
-from netcomm_env.metrics.structure import distances_from
-from netcomm_env.metrics.understanding import understanding_picture
+from netcomm_env.measures.cross_play import CrossPlay
+from netcomm_env.measures.dialects import assign_codes, assign_dialects
+from netcomm_env.measures.pictures import GraphPicture
+from netcomm_env.measures.structure import distances_from
+from netcomm_env.measures.understanding import understanding_picture
 
 ROLES = ("speaker", "listener")
 

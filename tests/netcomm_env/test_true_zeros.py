@@ -5,7 +5,7 @@ import pytest
 
 import baselines
 from netcomm_env import make, metrics, probe
-from netcomm_env.metrics.influence import causal_influence
+from netcomm_env.measures.influence import causal_influence
 from netcomm_env.policies import FixedCode, RandomPolicy
 
 SIZES = [1, 2, 4, 32, 256]

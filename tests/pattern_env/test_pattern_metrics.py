@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import entropy, spearmanr
 
-from netcomm_env.metrics.messages import as_messages, edit_distances
+from netcomm_env.measures.messages import as_messages, edit_distances
 from pattern_env import metrics
 from pattern_env.curves import dots_to_curve, wavelet_distance
 from pattern_env.gp import GRAMMAR

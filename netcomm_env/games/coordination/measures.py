@@ -14,8 +14,8 @@ from netcomm_env.games.coordination.metrics.estimators import Analysis
 from netcomm_env.games.coordination.metrics.tally import Log, Tally
 from netcomm_env.games.coordination.rules import Rules
 from netcomm_env.history import History
-from netcomm_env.metrics.cross_play import CrossPlay
-from netcomm_env.metrics.dialects import assign_dialects, dialect_metrics
+from netcomm_env.measures.cross_play import CrossPlay
+from netcomm_env.measures.dialects import assign_dialects, dialect_metrics
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

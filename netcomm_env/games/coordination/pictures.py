@@ -14,8 +14,8 @@ from netcomm_env.core.figures import new_figure, pixels
 from netcomm_env.games.coordination.meanings import perfect_gain
 from netcomm_env.games.coordination.metrics.tally import Tally
 from netcomm_env.games.coordination.rules import LISTENER, SPEAKER
-from netcomm_env.metrics.dialects import assign_codes
-from netcomm_env.metrics.pictures import GraphPicture, node_label, score_colours
+from netcomm_env.measures.dialects import assign_codes
+from netcomm_env.measures.pictures import GraphPicture, node_label, score_colours
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

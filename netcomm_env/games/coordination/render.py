@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from netcomm_env.core.arrays import Array
 from netcomm_env.games.coordination.metrics.tally import Log, tally_agents
 from netcomm_env.games.coordination.rules import SPEAKER, Rules
-from netcomm_env.metrics.dialects import NO_DIALECT, assign_dialects
-from netcomm_env.metrics.pictures import GraphPicture
+from netcomm_env.measures.dialects import NO_DIALECT, assign_dialects
+from netcomm_env.measures.pictures import GraphPicture
 from netcomm_env.rounds import Scene
 
 if TYPE_CHECKING:

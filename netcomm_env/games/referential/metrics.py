@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from netcomm_env.core.arrays import Array, as_numbers, mean_of_known, means
 from netcomm_env.core.options import Options, option, refuse_unknown
 from netcomm_env.history import WindowOptions
-from netcomm_env.metrics import compositionality
-from netcomm_env.metrics.compositionality import MessageDistance, Pairs
-from netcomm_env.metrics.structure import sampled_agents
+from netcomm_env.measures import compositionality
+from netcomm_env.measures.compositionality import MessageDistance, Pairs
+from netcomm_env.measures.structure import sampled_agents
 
 MAX_SPEAKERS = 16
 """Measures of language are means over the speakers, or beyond this many over a fixed sample."""

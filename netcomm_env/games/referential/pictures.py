@@ -10,7 +10,7 @@ from netcomm_env.core.arrays import Array
 from netcomm_env.core.figures import new_figure
 from netcomm_env.games.referential.metrics import Language, languages
 from netcomm_env.games.referential.options import ReferentialOptions
-from netcomm_env.metrics.pictures import node_label
+from netcomm_env.measures.pictures import node_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

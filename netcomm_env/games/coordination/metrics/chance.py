@@ -9,8 +9,8 @@ import numpy as np
 from netcomm_env.core.arrays import Array, mean_of_known, means
 from netcomm_env.games.coordination.metrics.estimators import Analysis, compared_pairs
 from netcomm_env.games.coordination.rules import LISTENER, SPEAKER
-from netcomm_env.metrics.information import consistency, js_divergence
-from netcomm_env.metrics.structure import sampled_agents
+from netcomm_env.measures.information import consistency, js_divergence
+from netcomm_env.measures.structure import sampled_agents
 
 MAX_AGENTS, MAX_PAIRS = 50, 100
 _SHUFFLED_ROUNDS = 20_000

@@ -7,7 +7,7 @@ import numpy as np
 
 from netcomm_env.core.arrays import Array, mean_of_known
 from netcomm_env.games.coordination.metrics.estimators import Analysis
-from netcomm_env.metrics.dialects import dialect_metrics
+from netcomm_env.measures.dialects import dialect_metrics
 
 CONSENSUS_SHARE = 0.9
 NEWCOMER_SPAN, NEWCOMER_SUCCESS = 100, 0.7

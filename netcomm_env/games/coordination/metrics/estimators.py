@@ -12,7 +12,7 @@ from netcomm_env.core.options import option
 from netcomm_env.games.coordination.metrics.tally import Log, Tally, tally_agents, tally_pairs
 from netcomm_env.games.coordination.rules import LISTENER, SPEAKER
 from netcomm_env.history import WindowOptions
-from netcomm_env.metrics.information import consistency, js_distance, js_divergence
+from netcomm_env.measures.information import consistency, js_distance, js_divergence
 from netcomm_env.society.topology.drawn import random_pairs
 
 MAX_PAIRS = 5_000

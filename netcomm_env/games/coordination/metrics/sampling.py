@@ -3,8 +3,8 @@
 import math
 
 from netcomm_env.games.coordination.metrics.estimators import MAX_PAIRS
-from netcomm_env.metrics.dialects import MAX_GROUPED
-from netcomm_env.metrics.structure import MAX_SOURCES
+from netcomm_env.measures.dialects import MAX_GROUPED
+from netcomm_env.measures.structure import MAX_SOURCES
 
 
 def sampling_notes(n_agents: int, *, pairs_only: bool = False) -> list[str]:

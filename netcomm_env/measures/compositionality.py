@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 
 from netcomm_env.core.arrays import Array, as_numbers, mean_of_known
 from netcomm_env.core.options import checked
-from netcomm_env.metrics.information import entropy, mutual_information
-from netcomm_env.metrics.messages import as_messages, edit_distances, labels, lengths, token_counts, vocab_size_of
+from netcomm_env.measures.information import entropy, mutual_information
+from netcomm_env.measures.messages import as_messages, edit_distances, labels, lengths, token_counts, vocab_size_of
 
 MAX_PAIRS = 10_000
 _MAX_CELLS = 2**20

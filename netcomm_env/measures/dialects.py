@@ -4,8 +4,8 @@ import numpy as np
 
 from netcomm_env.core.arrays import Array, mean_of_known
 from netcomm_env.core.compiling import compiled, jitable
-from netcomm_env.metrics.information import consistency, divergence
-from netcomm_env.metrics.structure import sampled_agents
+from netcomm_env.measures.information import consistency, divergence
+from netcomm_env.measures.structure import sampled_agents
 
 NO_DIALECT = -1
 MAX_GROUPED = 300

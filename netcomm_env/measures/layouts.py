@@ -5,7 +5,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from netcomm_env.core.arrays import Array
-from netcomm_env.metrics.structure import distances_from
+from netcomm_env.measures.structure import distances_from
 
 
 def spiral_layout(nodes: list[int], size: int) -> dict[int, Array]:

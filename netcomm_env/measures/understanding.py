@@ -8,8 +8,8 @@ import numpy as np
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.figures import new_figure
-from netcomm_env.metrics.cross_play import CrossPlay
-from netcomm_env.metrics.pictures import MAX_NODES, GraphPicture, score_colours
+from netcomm_env.measures.cross_play import CrossPlay
+from netcomm_env.measures.pictures import MAX_NODES, GraphPicture, score_colours
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,7 +8,7 @@ import numpy as np
 
 from netcomm_env.core.arrays import Array, mean_of_known
 from netcomm_env.core.graph_arrays import arcs, is_implicit
-from netcomm_env.metrics.structure import UNKNOWN, distances_from
+from netcomm_env.measures.structure import UNKNOWN, distances_from
 
 _SOURCES = 32
 """Pairs that are two steps apart are sought from this many nodes."""

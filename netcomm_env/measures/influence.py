@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from netcomm_env.core.arrays import Array
-from netcomm_env.metrics.messages import labels
+from netcomm_env.measures.messages import labels
 
 _TRUST = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98, 0.995, 1])
 

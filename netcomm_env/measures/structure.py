@@ -12,7 +12,7 @@ from netcomm_env.core.arrays import Array
 from netcomm_env.core.compiling import compiled
 from netcomm_env.core.graph_arrays import arcs, degrees, is_implicit, node_values
 from netcomm_env.core.lazy_graphs import Arcs
-from netcomm_env.metrics import louvain
+from netcomm_env.measures import louvain
 
 MAX_SOURCES = 300
 """Clustering and path length are exact for this many agents, and beyond that come from a sample of as many."""

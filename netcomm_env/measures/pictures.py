@@ -8,9 +8,9 @@ import numpy as np
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.figures import new_figure
-from netcomm_env.metrics.cross_play import CrossPlay
-from netcomm_env.metrics.dialects import NO_DIALECT
-from netcomm_env.metrics.layouts import grid_layout, spiral_layout, stress_layout
+from netcomm_env.measures.cross_play import CrossPlay
+from netcomm_env.measures.dialects import NO_DIALECT
+from netcomm_env.measures.layouts import grid_layout, spiral_layout, stress_layout
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

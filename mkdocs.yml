@@ -76,5 +76,6 @@ nav:
   - Reference:
       - api.md
       - files.md
+      - changelog.md
       - architecture.md
       - contributing.md

@@ -83,7 +83,8 @@ def _defines(node: ast.AST, code: CodeType) -> bool:
         return is_placed and code.co_name == "<lambda>"
     if not isinstance(node, ast.FunctionDef):
         return False
-    return node.name == code.co_name and (node.decorator_list or [node])[0].lineno == code.co_firstlineno
+    first_line = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)])
+    return node.name == code.co_name and first_line == code.co_firstlineno
 
 
 def _compiled_form(code: CodeType) -> str:

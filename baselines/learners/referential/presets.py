@@ -17,7 +17,7 @@ from baselines.learners.referential.own import OwnListener, OwnSpeaker
 from baselines.learners.referential.sizes import HEADS, Sizes
 from baselines.learners.tokens import EndingGumbel, PhasedCost
 from baselines.torch_tools import checked_device
-from netcomm_env import option
+from netcomm_env import Config, option
 from netcomm_env.config import imported_code
 from netcomm_env.core.options import unknown
 
@@ -53,6 +53,13 @@ class _Preset(PhasedCost, PolicyAlgorithm):
                 f"a transformer's blocks have one width, which its {HEADS} heads share, and hidden_sizes is "
                 f"{self.hidden_sizes}: give equal multiples of {HEADS}, as in (64, 64)"
             )
+
+    @override
+    def size(self, config: Config[Any]) -> int:
+        """A reader has larger layers than an MLP, and keeps its gates' values at every token."""
+        length, units = config.game.message_length, sum(self.hidden_sizes) * (self.network != "mlp")
+        gates = self.batch_size * length * (16 + 3 * length * (self.network == "transformer"))
+        return super().size(config) + 8 * self.populations * config.n_agents * units * (48 * units + gates)
 
     @override
     def make_actor(self, seat: Seat) -> Any:

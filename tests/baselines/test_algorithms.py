@@ -82,12 +82,25 @@ class Counting(netcomm_env.Game):
         return rounds.actions[3] == rounds["first"][:, 0], rounds.actions[1] == 0
 
 
+class Aiming(signalling.Signalling):
+    """The receiver's action is continuous."""
+
+    def action_space(self, role):
+        return Box(0, 2, (1,)) if role == "receiver" else Discrete(3)
+
+    def rewards(self, rounds):
+        return [1 - np.abs(rounds.actions[1][:, 0] - rounds["state"])] * 2
+
+    def metrics(self, rounds):
+        return {"success": np.mean(rounds.actions[1][:, 0].round() == rounds["state"])}
+
+
 class Generous(Referential):
     def rewards(self, rounds):
         return 3 * np.asarray(super().rewards(rounds), float) - 1
 
 
-for name, game in {"shown": Shown, "counting": Counting, "generous": Generous}.items():
+for name, game in {"shown": Shown, "aiming": Aiming, "counting": Counting, "generous": Generous}.items():
     netcomm_env.register(name, game)
 
 
@@ -153,6 +166,7 @@ def turns_of(id, **options):
         ("signalling-v0", "reinforce", {"samples": 5}),
         ("signalling-v0", "batched-dqn", {"batch_size": 40, "replay_size": 64, "learning_rate": 0.01}),
         ("shown-v0", "gumbel", {}),
+        ("aiming-v0", "ppo", {}),
         (RING, "ppo", {"share_weights": True, "batch_size": 5}),
     ],
 )

@@ -36,7 +36,7 @@ def elsewhere(tmp_path):
         ("signalling-v0", "dqn", {"rounds": 1500}, "greedy_success", 0.42, 0.6),
         ("signalling-v0", "general-reinforce", {"rounds": 2500}, "greedy_success", 0.42, 0.6),
         ("asking-v0", "tabular-q", {"rounds": 4000}, "greedy_success", 0.58, 0.68),
-        ("pointing-v0", "ppo", {"rounds": 2000, "batch_size": 20}, "greedy_reward", 0.58, 0.8),
+        ("pointing-v0", "general-reinforce", {"rounds": 3000}, "greedy_reward", 0.58, 0.8),
     ],
 )
 def test_each_general_learner_needs_the_channel(id, algo, options, metric, muted_at_most, at_least):

@@ -79,8 +79,8 @@ def test_the_blind_drawing_is_as_good_as_gradient_ascent_finds():
         concordance(patterns, heights[None]).clamp(min=0).mean().backward()
         adam.step()
     ours, theirs = (
-        references.scores_of(game.rules, tested, np.arange(1024), np.tile(drawing, (1024, 1))).mean()
-        for drawing in (references.blind_drawing(game.rules, game.supply), heights.detach().numpy())
+        references.scores_of(game, tested, np.arange(1024), np.tile(drawing, (1024, 1))).mean()
+        for drawing in (references.blind_drawing(game, game.supply), heights.detach().numpy())
     )
     assert ours > theirs - 0.01
 

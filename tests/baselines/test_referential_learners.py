@@ -266,7 +266,7 @@ SHARED = {role: Own(Sizes.of(Referential(), role, (8,))) for role in ("speaker",
         ({"network": "transformer", "hidden_sizes": (30,)}, "multiples of 4"),
         ({"hidden_sizes": ()}, "at least one layer"),
         ({"batch_size": 32}, "multiple of the 5 samples"),
-        ({"populations": 100_000}, "GB"),
+        ({"populations": 100_000, "hidden_sizes": (64,)}, "GB"),
         ({"device": "nowhere"}, "try cpu"),
     ],
 )

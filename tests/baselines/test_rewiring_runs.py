@@ -80,7 +80,7 @@ def test_every_trainer_rewires_and_reports_on_the_graph_in_force(tmp_path, id, a
     populations = options.get("populations", 1)
     assert [len(rounds) for rounds in SEEN] == [128] * 2 * populations
     for rounds in SEEN[populations:]:
-        assert (rounds.players == 0).any(axis=1).all()
+        assert ((rounds.players == 0).any(axis=1) | (np.ptp(rounds.players, axis=1) == 0)).all()  # Or self-play.
         assert ((rounds.scores >= 0) & (rounds.scores <= 1)).all() or "length_cost" in options
     assert set(shown) == {3}
     assert edges_in(tmp_path) == [[0, 1], [0, 2], [0, 3]]

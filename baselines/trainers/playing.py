@@ -13,7 +13,7 @@ from baselines.algorithm import Algorithm, Reports, Role, Turn
 from baselines.networks.base import Networks
 from baselines.networks.rows import ByAgent
 from baselines.trainers.replay import Table
-from netcomm_env import Config, Rounds
+from netcomm_env import Config, Game, Rounds
 from netcomm_env.core.arrays import Array
 from netcomm_env.evaluation.teams import Team
 from netcomm_env.simulation import Simulation
@@ -38,7 +38,8 @@ class Stage(Team):
         weights: Sequence[Tensor],
         rows_of: Callable[[Array], Array],
     ) -> None:
-        self._game, self._algorithm, self._networks, self._rows_of = config.game, algorithm, networks, rows_of
+        self._game: Game = config.game
+        self._algorithm, self._networks, self._rows_of = algorithm, networks, rows_of
         self.weights, self._n_agents, self._device = weights, len(config.roster), weights[0].device
         self._roles = [Role(config.game, side, self._device) for side in range(len(config.game.roles))]
         self.frozen: Array | None = None

@@ -35,7 +35,8 @@ class _Preset(PhasedCost, PolicyAlgorithm):
 
     network: Any = option("mlp", "lstm, gru, transformer, mlp, or module:function for your own nn.Module.")
     hidden_sizes: tuple[int, ...] = (64,)
-    batch_size, learning_rate = 100, 2e-3
+    batch_size: int = 100
+    learning_rate = 2e-3
     entropy_falls, listener_entropy_weight = False, 0.0
 
     @override
@@ -59,7 +60,7 @@ class _Preset(PhasedCost, PolicyAlgorithm):
         """A reader has larger layers than an MLP, and keeps its gates' values at every token."""
         length, units = config.game.message_length, sum(self.hidden_sizes) * (self.network != "mlp")
         gates = self.batch_size * length * (16 + 3 * length * (self.network == "transformer"))
-        return super().size(config) + 8 * self.populations * config.n_agents * units * (48 * units + gates)
+        return super().size(config) + int(8 * self.populations * config.n_agents * units * (48 * units + gates))
 
     @override
     def make_actor(self, seat: Seat) -> Any:

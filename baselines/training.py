@@ -179,8 +179,8 @@ def _players_plan(
 
 
 def _on_cpu(choice: Choice) -> Choice:
-    """Trained on a GPU, a baseline loads anywhere."""
-    has_device = not choice.learner.is_users and "device" in choice.options.names()
+    """Trained on a GPU, a baseline or an algorithm loads anywhere."""
+    has_device = not (choice.learner.is_users and choice.learner.takes_one_seat) and "device" in choice.options.names()
     return choice._replace(options=replace(choice.options, device="cpu")) if has_device else choice
 
 

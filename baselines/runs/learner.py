@@ -79,6 +79,8 @@ class Learner:
     """Whether it plays through the game's `in_words`, with the game's `word_defaults`."""
     is_costly: bool = False
     """Whether each call of `act` takes seconds or money, so that tests are few. Its agents are `Served`."""
+    pair_rounds: int | None = None
+    """The default length for one fixed pair, if that needs less than `rounds`."""
     algorithm: str | None = None
     """An `Algorithm`, as "module:name", that takes the place of `options` when the learner is chosen."""
     own_factory: Any = None

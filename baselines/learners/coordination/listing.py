@@ -6,6 +6,7 @@ from functools import partial
 import numba
 
 from baselines.learners.coordination import options
+from baselines.learners.presets import algorithm_learner
 from baselines.runs.learner import Ability, Learner
 from netcomm_env import Config
 from netcomm_env.core.options import Options
@@ -15,6 +16,7 @@ from netcomm_env.society.contacts import NO_MATCHINGS, meetings_of
 _HOME = "baselines.learners.coordination"
 _learner = partial(Learner, games=[Coordination])
 _all_seats = partial(_learner, uses_torch=True, takes_one_seat=False)
+_preset = partial(algorithm_learner, rounds=100_000, games=[Coordination])
 
 
 def _check_compiler(*_: object) -> None:
@@ -46,6 +48,8 @@ LEARNERS = {
     "dqn": replace(_dqn("The DQN behind the paper's figures.", options.DQNOptions, "DQN"), is_default=True),
     "dqn-two-head": _dqn("The DQN that the paper's text describes.", options.TwoHeadOptions, "TwoHeadDQN"),
     "tabular-q": _learner("Tabular Q-learning.", options.SignalTableOptions, f"{_HOME}.simple:SignalTable", 60_000),
+    "ppo": _preset("PPO, with a critic for each agent.", algorithm=f"{_HOME}.presets:CoordinationPPO"),
+    "reinforce": _preset("REINFORCE.", algorithm=f"{_HOME}.presets:CoordinationReinforce"),
     "sb3-dqn": _learner(
         "An SB3 DQN for each agent.",
         options.SB3DQNOptions,

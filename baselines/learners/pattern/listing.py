@@ -68,7 +68,9 @@ LEARNERS = {
         algorithm=f"{_HOME}.presets:PatternGumbel",
         rounds=2_000_000,
     ),
-    "ppo": _preset("PPO, on the reward alone.", algorithm=f"{_HOME}.presets:PatternPPO", rounds=2_000_000),
+    "ppo": _preset(
+        "PPO, on the reward alone.", algorithm=f"{_HOME}.presets:PatternPPO", rounds=2_000_000, pair_rounds=500_000
+    ),
     "codebook": _scripted(
         "Residual k-means, fitted beforehand with no play.",
         agent=f"{_HOME}.scripted:CodebookPlayer",

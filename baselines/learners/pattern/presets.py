@@ -55,7 +55,7 @@ class _Preset(Annealed, PolicyAlgorithm):
 class PatternPPO(_Preset, PPO):
     """PPO for both players."""
 
-    entropy_weight = 0.01
+    learning_rate, batch_size, entropy_weight = 2e-3, 256, 0.003
 
 
 class PatternReinforce(_Preset, Reinforce):
@@ -92,7 +92,7 @@ class PatternReinforce(_Preset, Reinforce):
 class PatternGumbel(_Preset, EndingGumbel):
     """Ascends the `gp` score itself, through the drawer and on into the describer."""
 
-    learning_rate, batch_size, entropy_weight = 1e-2, 512, 0.004
+    learning_rate, batch_size, entropy_weight, temperature = 1e-2, 512, 0.004, 2.0
 
     @override
     def check_game(self, game: Game) -> None:

@@ -6,11 +6,14 @@ from baselines.learners.presets import algorithm_learner
 from netcomm_env.games.referential import Referential
 
 _HOME = "baselines.learners.referential.presets"
-_preset = partial(algorithm_learner, rounds=3_000_000, games=[Referential])
+_preset = partial(algorithm_learner, rounds=3_000_000, pair_rounds=600_000, games=[Referential])
 
 LEARNERS = {
     "reinforce": _preset(
-        "REINFORCE, with no gradient across the channel.", algorithm=f"{_HOME}:ReferentialReinforce", is_default=True
+        "REINFORCE, with no gradient across the channel.",
+        algorithm=f"{_HOME}:ReferentialReinforce",
+        pair_rounds=1_500_000,
+        is_default=True,
     ),
     "gumbel": _preset("The listener's gradient, through the channel.", algorithm=f"{_HOME}:ReferentialGumbel"),
     "ppo": _preset("PPO, with a listener that is told the answer.", algorithm=f"{_HOME}:ReferentialPPO"),

@@ -129,7 +129,9 @@ def test_a_run_on_the_fused_engine_replays_them_resumes_without_the_file_and_say
 
 @pytest.mark.slow
 def test_the_samples_of_one_deal_count_as_one_contact(contacts):
-    run = baselines.train("referential-graph-v0", contacts=contacts, rounds=200, samples=10, curve_points=1)
+    run = baselines.train(
+        "referential-graph-v0", contacts=contacts, rounds=200, batch_size=10, samples=10, curve_points=1
+    )
     assert any("replayed 4.00 times" in note for note in run.summary["notes"])
 
 

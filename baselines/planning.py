@@ -85,9 +85,7 @@ def read_plan(env: str, algo: Algo, seed: int, options: Mapping[str, Any]) -> Pl
 
 def _default_length(name: str, learner: Learner, config: Config[Any]) -> int:
     """Return the rounds that the learner needs in this society, or ask for `rounds` where no default is right."""
-    if learner.pair_rounds and not config.has_graph:
-        return learner.pair_rounds
-    rounds = learner.default_rounds(type(config.game), config.n_agents)
+    rounds = learner.default_rounds(type(config.game), config.n_agents, is_pair=not config.has_graph)
     needs = f"{name} takes {rounds:,} rounds for {config.n_agents:,} agents"
     if (meetings := meetings_of(config.topology)) is not None:
         if len(meetings) < rounds:

@@ -45,14 +45,13 @@ def _print_all() -> None:
 
 
 def _print_one(id: str, algo: str) -> None:
-    groups, game = option_groups(id, algo), registry.find(id)[1].game
+    groups, (game, topology) = option_groups(id, algo), registry.find(id)[1]
     rows = [
-        (_marked(name, game), f"{learner.default_rounds(game):,}", learner.summary)
+        (_marked(name, game), f"{learner.default_rounds(game, is_pair=not topology):,}", learner.summary)
         for name, learner in learners_of(game).items()
     ]
-    print_table(
-        ["--algo", "rounds for 10 nodes", "learner"], rows, "Learners; * marks the default, and some need other spaces"
-    )
+    length = "rounds for 10 nodes" if topology else "rounds"
+    print_table(["--algo", length, "learner"], rows, "Learners; * marks the default, and some need other spaces")
     for heading, classes in groups.items():
         options = [(name, str(default), text) for part in classes for name, default, text in described(part)]
         title = f"Options of {algo if heading == 'learner' else f'the {heading}'}"

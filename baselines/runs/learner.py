@@ -86,8 +86,10 @@ class Learner:
     own_factory: Any = None
     """The user's factory, by whose source a run is known."""
 
-    def default_rounds(self, game: type[Game], n_nodes: int = USUAL_NODES) -> int:
+    def default_rounds(self, game: type[Game], n_nodes: int = USUAL_NODES, *, is_pair: bool = False) -> int:
         """Return the length of a run that does not give one."""
+        if is_pair and self.pair_rounds:
+            return self.pair_rounds
         usual = self.rounds or (OWN_ROUNDS if game.terminates else max(game.max_cycles, OWN_ROUNDS))
         return usual * max(n_nodes, USUAL_NODES) // USUAL_NODES
 

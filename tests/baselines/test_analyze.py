@@ -6,6 +6,7 @@ import pytest
 
 from baselines.analysis import analyze_csv
 from baselines.training import train
+from netcomm_env.metrics import evaluate
 
 HEADER = "speaker,listener,message,speaker_action,listener_action\n"
 
@@ -46,7 +47,9 @@ def test_a_run_gives_its_own_metrics_and_is_left_alone(command, run, tmp_path):
     (tmp_path / "runs" / "run-analysis").mkdir(parents=True)
     result = json.loads(command("analyze", run.folder, "--json")[1])
     assert result["settings"] == {"rounds": 600, "n_agents": 4, "n_messages": 3, "n_actions": 4, "window": 50}
-    assert result["metrics"] == pytest.approx({key: run.metrics[key] for key in result["metrics"]}, abs=1e-6)
+    published = evaluate(run.log(), estimator="published", window=50, n_messages=3)
+    known = run.metrics | {f"published_{key}": value for key, value in published.items()}
+    assert result["metrics"] == pytest.approx({key: known[key] for key in result["metrics"]}, abs=1e-6)
     assert (tmp_path / "runs" / "run-analysis-2" / "dictionaries.png").exists()
     assert {path: path.read_bytes() for path in run.folder.rglob("*") if path.is_file()} == before
 

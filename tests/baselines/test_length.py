@@ -1,6 +1,7 @@
 """The default length of a run follows its society."""
 
 import math
+import re
 
 import pytest
 
@@ -22,6 +23,12 @@ def test_every_learner_gives_each_node_as_many_rounds_in_a_larger_population(id)
     for learner in learners_of(game).values():
         assert learner.default_rounds(game, 70) == 7 * learner.default_rounds(game, 10)
     assert default_rounds(id, n_agents=30) == 3 * default_rounds(id, n_agents=10) == 3 * default_rounds(id, n_agents=5)
+
+
+@pytest.mark.parametrize(("id", "rounds"), [("referential-v0", 600_000), ("referential-ring-v0", 3_000_000)])
+def test_the_listed_length_is_that_of_a_run(command, id, rounds):
+    assert default_rounds(id, "gumbel") == rounds
+    assert re.search(rf"gumbel\W+{rounds:,}", command("list", id)[1])
 
 
 @pytest.mark.slow

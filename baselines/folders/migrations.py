@@ -77,7 +77,7 @@ def snapshot(config: Mapping[str, Any], arrays: Arrays, position: int) -> Arrays
 
 def columns(index: Mapping[str, Any], stored: Record) -> Record:
     """Return the columns of a run in a sweep's `index` as they are written today."""
-    return dict(shareable(outlined(_graphs_outlined(stored)))) if index["format_version"] <= 3 else stored
+    return dict(shareable(outlined(_graphs_outlined(stored, by_name=True)))) if index["format_version"] <= 3 else stored
 
 
 # What older formats did not record
@@ -158,14 +158,17 @@ def _record_again(config: Record) -> None:
             exact.update({name: form}) if form else exact.pop(name, None)
 
 
-def _graphs_outlined(value: Any) -> Any:
+def _graphs_outlined(value: Any, by_name: bool = False) -> Any:
+    """A run's record gives the ends of an edge by position, and a sweep's columns give them as the user did."""
     if isinstance(value, list):
-        return [_graphs_outlined(part) for part in value]
+        return [_graphs_outlined(part, by_name) for part in value]
     if not isinstance(value, dict):
         return value
     if "nodes" in value and isinstance(value.get("edges"), list) and len(value["edges"]) > LARGE:
-        return Outline.of(graph_from_dict(value))
-    return {key: _graphs_outlined(part) for key, part in value.items()}
+        places = {name: at for at, name in enumerate(value["nodes"])} if by_name else {}
+        edges = [[*(places.get(end, end) for end in edge[:2]), *edge[2:]] for edge in value["edges"]]
+        return Outline.of(graph_from_dict(value | {"edges": edges}))
+    return {key: _graphs_outlined(part, by_name) for key, part in value.items()}
 
 
 # Steps from format 1

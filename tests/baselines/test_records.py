@@ -101,7 +101,7 @@ def test_load_leaves_the_global_generators_alone(tmp_path):
     [
         ("ring-v0", "frozen", lambda n: {0, n}),
         ("ring-v0", "pairing", lambda n: partial(print, end=n)),
-        ("pattern-v0", "patterns", lambda n: pd.DataFrame({"sales": np.arange(20.0) ** n})),
+        ("pattern-v0", "patterns", lambda n: pd.DataFrame({"sales": np.arange(20.0) ** n, "cost": np.cos(range(20))})),
     ],
 )
 def test_different_settings_have_different_records(id, name, value_of):

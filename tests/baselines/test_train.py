@@ -74,7 +74,7 @@ def test_the_seed_decides_the_run(engine):
 def test_the_folder_holds_the_run(run):
     stored = baselines.read_run(run.folder)
     assert stored.metrics == run.metrics
-    assert (stored.config["format_version"], stored.config["settings"]["supervision"]) == (3, 0.5)
+    assert (stored.config["format_version"], stored.config["settings"]["supervision"]) == (4, 0.5)
     assert stored.config["versions"]["numpy"] == np.__version__
     assert evaluate(stored.log()) == {key: run.metrics[key] for key in KEYS}
     assert len(json.loads((run.folder / "graph.json").read_text())["edges"]) == 10

@@ -15,7 +15,8 @@ from nbclient import NotebookClient
 from baselines.torch_tools import isolated
 
 ROOT = Path(__file__).parent.parent
-PAGES = {page.name: page for page in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]}
+_TOP = [ROOT / name for name in ("README.md", "CONTRIBUTING.md", "CHANGELOG.md")]
+PAGES = {page.name: page for page in [*_TOP, *sorted(ROOT.glob("docs/*.md"))]}
 BLOCKS = {
     name: re.findall(r"^```(python|bash|toml)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
     for name, page in PAGES.items()

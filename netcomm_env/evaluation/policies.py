@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from pettingzoo import AECEnv
 
 from netcomm_env.core.options import checked
@@ -9,7 +10,7 @@ from netcomm_env.evaluation.base import Evaluation
 from netcomm_env.evaluation.frozen import FrozenAgents, seated_alike
 from netcomm_env.evaluation.probing import PROBED_ROUNDS, probe_agents
 from netcomm_env.evaluation.teams import Policies
-from netcomm_env.measures.cross_play import CrossPlay
+from netcomm_env.measures.cross_play import CrossPlay, sampled_edges
 from netcomm_env.simulation import Simulation
 from netcomm_env.views.base import is_wrapped, simulation_of
 
@@ -26,7 +27,12 @@ def probe(env: Any, policies: Any, *, rounds: int | None = None, seed: int = 0) 
     count = 250 * agents.config.n_agents if rounds is None else checked("rounds", rounds, int, low=1, high=10**8)
     if simulation.game.new_memory(1):
         agents.play_on(count)
-    return probe_agents(agents, Evaluation(agents.config).tested_game, PROBED_ROUNDS, final=True)
+    game = Evaluation(agents.config).tested_game
+    edges = sampled_edges(agents.graph, 16, np.random.default_rng(seed))
+    # Policies that sample play the same deals in another way each time, and only more rounds average that out.
+    first, again = (agents.play(game, edges, 4).actions for _ in range(2))
+    samples = not all(map(np.array_equal, first, again))
+    return probe_agents(agents, game, PROBED_ROUNDS * (10 if samples else 1), final=True)
 
 
 def frozen_policies(simulation: Simulation, policies: Any, env: Any, *, seed: int, copy: int = 0) -> FrozenAgents:

@@ -228,6 +228,6 @@ def test_a_subclass_is_scored_by_its_own_rules():
         def rewards(self, rounds):
             return [reward + 1 for reward in super().rewards(rounds)]
 
-    register("generous", Generous, on_graphs=False)
-    found = summary("generous-v0", population([GRID], [GRID]))
+    register("bonus", Generous, on_graphs=False)
+    found = summary("bonus-v0", population([GRID], [GRID]))
     assert (found["success"], found["reward"]) == (1, 2)

@@ -2,6 +2,7 @@ import copy
 import pickle
 import warnings
 from functools import partial
+from operator import attrgetter
 
 import gymnasium
 import networkx as nx
@@ -209,7 +210,8 @@ def test_a_copy_goes_on_as_the_original_does(clone):
     env = make("pattern-v0", max_cycles=3, message_noise=0.5, n_patterns=64)
     env.reset()
     twin = clone(env)
-    np.testing.assert_equal(list(play(twin, sampling(twin))), list(play(env, sampling(env))))
+    seen = attrgetter("agent", "observation", "action", "partner_action", "reward", "next_observation")
+    np.testing.assert_equal(*(list(map(seen, play(each, sampling(each)))) for each in (twin, env)))
 
 
 @pytest.mark.parametrize(

@@ -70,5 +70,5 @@ LEARNERS = {
     "constant": _learner(
         "One action for ever: success without language.", Options, f"{_HOME}.simple:constant_agent", 12_000
     ),
-    "fixed-code": _learner("A shared, perfect code: the ceiling.", Options, f"{_HOME}.simple:fixed_code_agent", 12_000),
+    "fixed-code": _learner("A shared, perfect code.", Options, f"{_HOME}.simple:fixed_code_agent", 12_000),
 }

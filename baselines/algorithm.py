@@ -19,7 +19,7 @@ from baselines.runs.learner import LearnerOptions
 from netcomm_env import Config, Game
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import Declared, option
-from netcomm_env.core.spaces import Space
+from netcomm_env.core.spaces import HEARD, MASK, MESSAGE, Space
 
 Reports = dict[str, list[Tensor | float]]
 """What an update has reported, by name."""
@@ -53,8 +53,8 @@ class Algorithm(Declared, LearnerOptions):
         """Return a new `nn.Module` for one agent, or a dict of them by name, in which "" is the main one."""
         raise NotImplementedError
 
-    def act(self, turn: "Turn") -> Tensor:
-        """Return an action for each row of the turn."""
+    def act(self, turn: "Turn") -> Any:
+        """Return an action for each row of the turn: a tensor or, for a `Dict` space, a dict of them."""
         raise NotImplementedError
 
     def loss(self, turns: list["Turn"]) -> Iterable[Tensor]:
@@ -95,14 +95,25 @@ class Role:
         self.game, self.name, self.device = game, game.roles[side], device
         self.features = Features(game.observation_parts(self.name) or game.observation_space(self.name))
         self.action_space = game.action_space(self.name)
-        self.head, self.as_heard = Head.of(self.action_space, device), Features(self.action_space)
-        self.blank_action = game.action_batches[side].no_actions(1).ravel()
+        self.head, self.masks = Head.of(self.action_space, device), game.mask_batches[side]
+        self.as_heard = Features(game.message_batches[side].space)
+        self.blank_message = game.message_batches[side].no_actions(1).ravel()
+
+    def legal(self, observations: Any, active: Array | None) -> Tensor | None:
+        """Return which of the head's outputs the masks allow, bool (n, outputs). A skipped turn allows all."""
+        if self.masks is None:
+            return None
+        masks = self.masks.by_key(observations[MASK])
+        legal = np.ones((len(next(iter(masks.values()))), self.head.size), bool)
+        for key, mask in masks.items():
+            legal[:, self.head.spans[key]] = mask if active is None else mask | ~active[:, None]
+        return torch.as_tensor(legal, device=self.device)
 
     def place_of(self, message: Space) -> slice | None:
         """Return the columns of the features in which a message from this space could be, if there are any."""
         space = self.features.space
         if isinstance(space, Dict):
-            return self.features.places["heard"] if space.spaces.get("heard") == message else None
+            return self.features.places[HEARD] if space.spaces.get(HEARD) == message else None
         return slice(None) if space == message else None
 
 
@@ -112,14 +123,16 @@ class Turn:
 
     Attributes:
         number: The turn's place in the game's `turns`.
-        features: What the players see, as float32 of shape (n, `seat.n_features`), with discrete values one-hot.
-        network: Applies each row's own network to one tensor or several. `part` names another than the main one.
+        features: What the players see, as float32 of shape (n, `seat.n_features`), with discrete values one-hot
+            and no mask.
+        network: Applies each row's own network to one tensor or several. `part` names another than the main one,
+            and `only=turn.active` spares the rows that skip the turn.
         explore: Whether to explore. It is false in tests.
         earlier: This role's earlier turns of these rounds.
         kept: Tensors that `act` keeps for `loss`, or for the role's later turns.
         progress: The share of the run that has been played, from 0 to 1. It is 1 without `explore`.
         round: With `explore`, the number of the round in the first row.
-        actions: In `loss`, what was played. Discrete actions are int64.
+        actions: In `loss`, what was played: a tensor, or a dict of them. Discrete actions are int64.
         returns: In `loss`, what the round paid from this choice on, shape (n,).
         answers: In `loss`, the right actions if the game's `answers` gives them, and otherwise None.
         values: In `loss`, a function from the name of a value of the rounds, such as one that was dealt, to it.
@@ -136,12 +149,13 @@ class Turn:
     _active: Array | None = None
     _experience: Array | None = None
     _heard: Tensor | None = None
+    _legal: Tensor | None = None
     progress: float = 1.0
     round: int = 0
     kept: dict[str, Tensor] = field(default_factory=dict)
-    actions: Tensor = field(init=False, repr=False)
+    actions: Any = field(init=False, repr=False)
     returns: Tensor = field(init=False, repr=False)
-    answers: Tensor | None = None
+    answers: Any = None
     values: Callable[[str], Tensor] = field(init=False, repr=False)
     _reports: Reports = field(default_factory=dict)
 
@@ -171,7 +185,19 @@ class Turn:
     @cached_property
     def observations(self) -> Any:
         """What the players see, in the space's own shape: a tensor, or a dict of them for a `Dict` space."""
-        return self._role.features.members(self.features)
+        seen = self._role.features.members(self.features)
+        return seen if self._legal is None else seen | {MASK: self.mask}
+
+    @property
+    def mask(self) -> Any:
+        """The legal actions, bool (n, actions); a dict of those for some keys of a `Dict` action; or None."""
+        if self._legal is None or not (self._role.masks and self._role.masks.parts):
+            return self._legal
+        return {key: self._legal[:, self.head.spans[key]] for key in self._role.masks.parts}
+
+    def masked(self, outputs: Tensor) -> Tensor:
+        """Return logits or values of shape (n, `head.size`), with those of illegal actions far below all others."""
+        return outputs if self._legal is None else outputs.masked_fill(~self._legal, -1e9)
 
     @property
     def agents(self) -> Tensor:
@@ -208,16 +234,17 @@ class Turn:
         probabilities side by side, shape (n, columns), or its continuous values. No gradient passes through a token
         that noise has changed, that the game does not show, or that a committed agent sent.
         """
-        place, layout = self._role.place_of(message.action_space), message._role.as_heard
+        place, layout = self._role.place_of(message._role.as_heard.space), message._role.as_heard
         if place is None or message._heard is None:
             return None
         rows, shape = self.active & message.active, (len(self), -1)
         shown = layout.members(self.features[:, place]).reshape(shape)
-        heard, sent = message._heard.reshape(shape), message.actions.reshape(shape)
+        said = message.actions[MESSAGE] if isinstance(message.actions, dict) else message.actions
+        heard, sent = message._heard.reshape(shape), said.reshape(shape)
         is_shown, rows = shown == heard, rows[:, None]
         if (is_hidden := ~is_shown & rows).any():
             # The key "heard" may hold blanks in some rounds. Any other observation must be the message in all.
-            blank = self._tensor(message._role.blank_action)
+            blank = self._tensor(message._role.blank_message)
             if not self._role.features.parts or not ((shown != blank) & rows).any():
                 return None
             is_shown &= (shown != blank) | ~is_hidden.any(0)  # There, a blank that was said may not have been shown.

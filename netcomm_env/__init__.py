@@ -5,7 +5,7 @@ from netcomm_env.checking import check_game
 from netcomm_env.config import Config
 from netcomm_env.core.meanings import Meaning
 from netcomm_env.core.options import option
-from netcomm_env.core.words import Question
+from netcomm_env.core.words import Question, made_up_words
 from netcomm_env.evaluation.frozen import FrozenAgents
 from netcomm_env.evaluation.policies import probe
 from netcomm_env.factories import make, make_gym, make_parallel, make_sb3, make_vec
@@ -19,6 +19,9 @@ from netcomm_env.society.rewiring import Outcomes
 from netcomm_env.society.ties import DropFailedTies
 from netcomm_env.society.topology import Generated as Topology
 from netcomm_env.views.playing import Transition, play
+
+# isort: split
+from netcomm_env.games import dialogue, negotiation  # noqa: F401  (They are written on the names above.)
 
 __all__ = [
     "Config",
@@ -35,6 +38,7 @@ __all__ = [
     "Topology",
     "Transition",
     "check_game",
+    "made_up_words",
     "make",
     "make_gym",
     "make_parallel",

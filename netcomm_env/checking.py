@@ -13,7 +13,7 @@ from netcomm_env.contract import check_form, check_spelling
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import refuse_unknown
-from netcomm_env.core.spaces import Batches
+from netcomm_env.core.spaces import HEARD, MASK, MESSAGE, Batches
 from netcomm_env.dealing import checked_deal
 from netcomm_env.game import Game
 from netcomm_env.history import History
@@ -95,11 +95,15 @@ def _trace(game: Game, actions: list[list[Array]], rows: slice) -> Trace:
         _check_start(game, simulation)
         while simulation.last_rounds is not rounds:
             trace += _observations(game, simulation.turn, rounds)
-            simulation.step(by_turn[simulation.turn][rows].copy())
+            _step(simulation, by_turn[simulation.turn][rows])
         trace += [(f"transmit (turn {turn})", heard) for turn, heard in rounds.heard.items()]
         trace.append(("rewards", rounds.rewards.T.copy()))
     _check_measures(game, rounds, simulation.graph)
     return trace
+
+
+def _step(simulation: Simulation, actions: Array) -> None:
+    simulation.step(simulation.made_legal(actions.copy()))
 
 
 def _check_start(game: Game, simulation: Simulation) -> None:
@@ -131,26 +135,36 @@ def _observations(game: Game, turn: int, rounds: Rounds) -> Iterator[tuple[str, 
             game.observe_idle(role, rounds.memory, rounds.seats[:, other]),
         ),
     ]:
-        title = f"{type(game).__name__}.{part}"
-        if not batches.parts:
-            yield part, _inside(title, batches, seen, len(rounds))
-        elif not isinstance(seen, Mapping) or seen.keys() != batches.parts.keys():
-            found = f"the keys {list(seen)}" if isinstance(seen, Mapping) else type(seen).__name__
-            raise ValueError(f"{title} must return a dict of arrays with the keys {list(batches.parts)}, not {found}")
-        for key, own in batches.parts.items():
-            yield part, _inside(title, own, seen[key], len(rounds))
-    if "heard" in game.observation_batches[side].parts:
+        yield from ((part, each) for each in _parts_inside(f"{type(game).__name__}.{part}", batches, seen, len(rounds)))
+    if HEARD in game.observation_batches[side].parts:
         _check_heard(game, turn, rounds)
+    if masks := game.mask_batches[side]:
+        for key, legal in masks.by_key(game.observe(turn, rounds)[MASK]).items():
+            if not legal[slice(None) if rounds.active is None else rounds.active].any(axis=1).all():
+                raise ValueError(
+                    f"the {MASK} of {type(game).__name__} allows {f'no {key}' if key else 'nothing'} at turn {turn}: "
+                    "allow one value at least, or skip that turn with active"
+                )
+
+
+def _parts_inside(title: str, batches: Batches, seen: Any, count: int) -> Iterator[Array]:
+    if not batches.parts:
+        yield _inside(title, batches, seen, count)
+    elif not isinstance(seen, Mapping) or seen.keys() != batches.parts.keys():
+        found = f"the keys {list(seen)}" if isinstance(seen, Mapping) else type(seen).__name__
+        raise ValueError(f"{title} must return a dict of arrays with the keys {list(batches.parts)}, not {found}")
+    for key, own in batches.parts.items():
+        yield from _parts_inside(title, own, seen[key], count)
 
 
 def _check_heard(game: Game, turn: int, rounds: Rounds) -> None:
     """Refuse anything but the partner's latest message under "heard", since algorithms send gradients through it."""
     side, title = game.sides[turn], type(game).__name__
-    own, sent = game.observation_batches[side].parts["heard"], game.action_batches[1 - side].space
+    own, sent = game.observation_batches[side].parts[HEARD], game.message_batches[1 - side].space
     said = [each for each in sorted(game.messages) if game.sides[each] != side]
     if said and own.space != sent:
         raise ValueError(f"'heard' in {title}'s observations must have the space of the partner's message, {sent}")
-    shown, latest = game.observe(turn, rounds)["heard"], max((each for each in said if each < turn), default=None)
+    shown, latest = game.observe(turn, rounds)[HEARD], max((each for each in said if each < turn), default=None)
     is_right = shown == own.blank(len(rounds))
     if latest is not None:
         is_right |= np.isclose(shown, rounds.heard[latest])
@@ -198,7 +212,7 @@ def _check_noise(game: Game, actions: list[list[Array]]) -> None:
         simulation.reset(0)
         rounds = simulation.rounds
         while simulation.last_rounds is None:
-            simulation.step(actions[attempt * (simulation.turn == said)][simulation.turn].copy())
+            _step(simulation, actions[attempt * (simulation.turn == said)][simulation.turn])
         return rounds.heard[said]
 
     for said in game.messages if type(game).transmit is not Game.transmit else ():
@@ -215,7 +229,11 @@ def _check_noise(game: Game, actions: list[list[Array]]) -> None:
 
 def _check_channel(game: Game, actions: list[list[Array]]) -> None:
     """Refuse a game in which a message reaches the other player past the channel, where no control could mute it."""
-    for said in game.messages:
+    # A key "message" is private at every turn, and the other keys are public.
+    keyed = [turn for turn, side in enumerate(game.sides) if MESSAGE in game.action_batches[side].parts]
+    for said in sorted({*game.messages, *keyed}):
+        other = actions[0][said].copy()
+        other[MESSAGE if said in keyed else ...] = actions[1][said][MESSAGE if said in keyed else ...]
         first = Simulation(Config.for_pair(game), _GAMES)
         first.reset(0)
         second, rounds = first.fork(), first.rounds
@@ -227,8 +245,8 @@ def _check_channel(game: Game, actions: list[list[Array]]) -> None:
                     f"{type(game).__name__}.observe shows the action of turn {said} past the channel, so message_noise "
                     f"would not mute it: use rounds.heard[{said}], not rounds.actions[{said}]"
                 )
-            first.step(actions[0][turn].copy())
-            second.step(actions[turn == said][turn].copy())
+            _step(first, actions[0][turn])
+            _step(second, other if turn == said else actions[0][turn])
 
 
 def checked_metrics(values: Any, source: str) -> dict[str, float]:

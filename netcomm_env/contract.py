@@ -5,10 +5,12 @@ import inspect
 
 from gymnasium.spaces import Box
 
+from netcomm_env.core.spaces import MASK, MESSAGE
 from netcomm_env.game import Game
 
 _REQUIRED = ("turns", "observation_space", "action_space", "observe", "rewards")
-_DERIVED = ("roles", "sides", "observation_batches", "action_batches", "names", "take", "as_dict")
+_BATCHES = ("observation_batches", "action_batches", "message_batches", "mask_batches", "action_columns")
+_DERIVED = ("roles", "sides", *_BATCHES, "names", "take", "as_dict")
 _MEMBERS = [name for name in vars(Game) if not name.startswith("_") and name not in _DERIVED] + ["check"]
 
 
@@ -29,6 +31,11 @@ def check_form(game: Game) -> None:
         raise ValueError(f"the messages of {title} must be a tuple of turns from 0 to {last}, not {game.messages!r}")
     if game.message_noise and not game.messages:
         raise ValueError(f"message_noise has no effect, since {title} lists no turn in its messages")
+    for turn in game.messages:
+        if game.message_batches[game.sides[turn]].parts:
+            raise ValueError(f"turn {turn} of {title} is a message, so its Dict action needs the key {MESSAGE!r}")
+    if any(seen.parts.keys() == {MASK} for seen in game.observation_batches):
+        raise ValueError(f"the observations of {title} need a key beside {MASK!r}, since networks are not shown that")
     pairs = [game.observation_batches, game.action_batches]
     if game.one_agent_per_node and any(first.space != second.space for first, second in pairs):
         raise ValueError(f"one_agent_per_node needs equal spaces for both roles of {title}")
@@ -40,6 +47,11 @@ def check_spelling(kind: type[Game]) -> None:
     """Raise a ValueError for a member that has the form, and almost the name, of a part that the game lacks."""
     lacking = [name for name in _MEMBERS if inspect.getattr_static(kind, name) is inspect.getattr_static(Game, name)]
     for name in own_members(kind):
+        if name in (MASK, f"{MASK}s"):
+            raise ValueError(
+                f"{kind.__name__} has {name}, which nothing calls: let observe give the legal actions under the key "
+                f"{MASK!r} of a Dict. If it is a helper, start its name with an underscore"
+            )
         for near in difflib.get_close_matches(name, lacking, n=1, cutoff=0.82):
             if abs(len(name) - len(near)) <= 1 and _arity(getattr(kind, name)) == _arity(getattr(Game, near)):
                 raise ValueError(

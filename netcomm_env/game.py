@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from gymnasium.spaces import Box, Text, flatten, flatten_space
+from gymnasium.spaces import Box, Dict, Text, flatten, flatten_space
 
 from netcomm_env.core.arrays import Array, columns_of, rows_of, widened
+from netcomm_env.core.masks import Masks
 from netcomm_env.core.meanings import Meaning
 from netcomm_env.core.options import Declared, Options, option
-from netcomm_env.core.spaces import Batches, Space
+from netcomm_env.core.spaces import MASK, MESSAGE, Batches, Space
 from netcomm_env.core.words import Question, printable
 from netcomm_env.history import History, WindowOptions
 from netcomm_env.rounds import Memory, Rounds, Scene
@@ -59,18 +60,23 @@ class Game(Declared):
 
     @property
     def messages(self) -> Sequence[int]:
-        """The turns whose actions pass through the channel, counted from 0."""
-        return ()
+        """The turns whose actions pass through the channel, counted from 0.
+
+        Of a Dict action only the key "message" does, and by default these are the turns that have that key.
+        """
+        return tuple(turn for turn, side in enumerate(self.sides) if MESSAGE in self.action_batches[side].parts)
 
     def observation_space(self, role: str) -> Space:
         """Return a new Discrete, MultiDiscrete, MultiBinary, Box or Text space, or a flat Dict of any but Text.
 
         In a Dict, the key "heard" is for the partner's latest message, in that message's space, or for zeros.
+        The key "action_mask" is for the legal actions: a MultiBinary(n) for a Discrete(n) action, or a Dict of them
+        for some keys of a Dict action.
         """
         raise NotImplementedError
 
     def action_space(self, role: str) -> Space:
-        """Return a new Discrete, MultiDiscrete, MultiBinary, Box or Text space."""
+        """Return a new space of the same kinds. In a Dict, every key but "message" is a public move."""
         raise NotImplementedError
 
     def deal(self, rng: np.random.Generator, count: int) -> Mapping[str, Array]:
@@ -122,7 +128,7 @@ class Game(Declared):
         """Return measures of `FrozenAgents`. Each, by name, is a function from observations to actions, a row each."""
         return {}
 
-    def effect_of(self, turn: int, actions: Array) -> Array:
+    def effect_of(self, turn: int, actions: Any) -> Any:
         """Return the part of a turn's actions that counts, for causal influence: by default, all."""
         return actions
 
@@ -160,10 +166,10 @@ class Game(Declared):
 
     def transmit(self, turn: int, rounds: Rounds) -> Array:
         """Return what is heard of a message. By default `message_noise` redraws each of its tokens uniformly."""
-        sent = rounds.actions[turn]
+        sent: Array = rounds.actions[turn][MESSAGE] if type(rounds.actions[turn]) is dict else rounds.actions[turn]
         if not self.message_noise:
             return sent
-        batches = self.action_batches[self.sides[turn]]
+        batches = self.message_batches[self.sides[turn]]
         if batches.is_text or not np.isfinite([batches.low, batches.high]).all():
             raise ValueError(f"noise cannot be drawn from {batches.space}: give {type(self).__name__} a transmit")
         draws = rounds.draws(f"channel {turn}", 2 * math.prod(batches.shape)).reshape(len(sent), 2, *batches.shape)
@@ -202,7 +208,7 @@ class Game(Declared):
         """Return the `code` of a schedule's `commit` as whole numbers, always equally many. It may be None."""
         raise ValueError(f"{type(self).__name__} has no committed agents: it needs checked_code and committed_actions")
 
-    def committed_actions(self, role: str, observations: Any, codes: Array) -> Array:
+    def committed_actions(self, role: str, observations: Any, codes: Array) -> Any:
         """Return the actions of committed agents, given a row of `observations` and of `codes` for each."""
         raise NotImplementedError
 
@@ -210,8 +216,8 @@ class Game(Declared):
         """Return the policy that plays `role` on the Gymnasium view, unless the user gives one. None is random."""
         return None
 
-    def answers(self, turn: int, rounds: Rounds) -> Array | None:
-        """Return the right action of each round at `turn`, for algorithms that learn from it; or None."""
+    def answers(self, turn: int, rounds: Rounds) -> Any:
+        """Return the right action of each round at `turn`, or some keys of it, for algorithms to learn; or None."""
         return None
 
     def observation_parts(self, role: str) -> Space | None:
@@ -242,7 +248,11 @@ class Game(Declared):
         own = {
             **dict(zip(self.roles, rounds.players.T.astype(np.int32), strict=True)),
             "round": rounds.number,
-            **{f"action_{turn}": self._as_logged(turn, actions) for turn, actions in enumerate(rounds.actions)},
+            **{
+                name: np.asarray(actions[key] if key else actions, part.dtype)
+                for turn, actions in enumerate(rounds.actions)
+                for name, key, part in self.action_columns(turn)
+            },
             **{f"heard_{turn}": heard for turn, heard in rounds.heard.items()},
             **dict(zip(self.reward_columns, rounds.rewards, strict=True)),
         }
@@ -289,7 +299,8 @@ class Game(Declared):
         lines += [f"{name}: {column[0]}" for name, column in rounds.columns.items()]
         for turn, actions in enumerate(rounds.actions):
             heard = f", heard as {rounds.heard[turn][0]}" if turn in rounds.heard else ""
-            lines.append(f"{players[self.sides[turn]]} plays {actions[0]}{heard}")
+            moves = [f"{key} {actions[key][0]}" if key else f"{actions[0]}" for _, key, _ in self.action_columns(turn)]
+            lines.append(f"{players[self.sides[turn]]} plays {', '.join(moves)}{heard}")
         lines.append("The episode is over" if scene.over else f"{players[self.sides[scene.turn]]} to act")
         return printable("\n".join(lines))
 
@@ -312,15 +323,33 @@ class Game(Declared):
     @cached_property
     def observation_batches(self) -> tuple[Batches, ...]:
         """For each role, the tools for batches of its observations."""
-        return tuple(Batches(self.observation_space(role), f"the {role}'s observation") for role in self.roles)
+        each = zip(self.roles, self.mask_batches, strict=True)
+        return tuple(Batches(self.observation_space(role), f"the {role}'s observation", masks) for role, masks in each)
+
+    @cached_property
+    def mask_batches(self) -> tuple[Masks | None, ...]:
+        """For each role, the tools for its masks, if its observations have any."""
+        each = zip(map(self.observation_space, self.roles), self.action_batches, strict=True)
+        return tuple(
+            Masks(seen[MASK], actions) if isinstance(seen, Dict) and MASK in seen.spaces else None
+            for seen, actions in each
+        )
 
     @cached_property
     def action_batches(self) -> tuple[Batches, ...]:
         """For each role, the tools for batches of its actions."""
-        each = tuple(Batches(self.action_space(role), f"the {role}'s action") for role in self.roles)
-        if any(batches.parts for batches in each):
-            raise ValueError(f"the actions of {type(self).__name__} cannot be a Dict: use a MultiDiscrete or a Box")
-        return each
+        return tuple(Batches(self.action_space(role), f"the {role}'s action") for role in self.roles)
+
+    @cached_property
+    def message_batches(self) -> tuple[Batches, ...]:
+        """For each role, the tools for the part of its actions that may pass through the channel."""
+        return tuple(batches.parts.get(MESSAGE, batches) for batches in self.action_batches)
+
+    def action_columns(self, turn: int) -> list[tuple[str, str, Batches]]:
+        """Return the log's columns for a turn: each name, its key in a `Dict` action or else "", and its batches."""
+        batches = self.action_batches[self.sides[turn]]
+        parts = [(f"action_{turn}_{key}", key, part) for key, part in batches.parts.items()]
+        return parts or [(f"action_{turn}", "", batches)]
 
     def changed(self, **options: Any) -> Self:
         """Return this game with other values of some options."""
@@ -332,6 +361,3 @@ class Game(Declared):
 
     def _numeric_observations(self) -> list[Batches]:
         return [batches for batches in self.observation_batches if not isinstance(batches.space, Text)]
-
-    def _as_logged(self, turn: int, actions: Array) -> Array:
-        return actions.astype(self.action_batches[self.sides[turn]].dtype, copy=False)

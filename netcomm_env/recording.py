@@ -50,7 +50,7 @@ def log_dtype(game: Game) -> np.dtype[Any]:
     trial = Simulation(Config.for_pair(game))
     trial.reset(0)
     while trial.last_rounds is None:
-        trial.step(game.action_batches[trial.side].no_actions(1))
+        trial.step(trial.made_legal(game.action_batches[trial.side].no_actions(1)))
     dtype = vars(game)["_found_log_dtype"] = game.record(trial.last_rounds).dtype
     return dtype
 
@@ -71,6 +71,8 @@ def logged_rounds(game: Game, history: History, count: int) -> Rounds:
     )
     rounds.rewards, rounds.history = np.stack([columns[name] for name in game.reward_columns], dtype=float), history
     if type(game).record is Game.record:
-        rounds.actions += [columns.pop(f"action_{turn}") for turn in range(len(game.turns))]
+        for turn in range(len(game.turns)):
+            parts = {key: columns.pop(name) for name, key, _ in game.action_columns(turn)}
+            rounds.actions.append(parts.get("", parts))
         rounds.heard.update({turn: columns.pop(f"heard_{turn}") for turn in game.messages})
     return rounds

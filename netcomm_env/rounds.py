@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import networkx as nx
 import numpy as np
 
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, rows_in
 from netcomm_env.core.options import unknown
 from netcomm_env.core.streams import Keys, Stream, uniforms
 from netcomm_env.history import History
@@ -37,7 +37,7 @@ class Rounds:
     """Some meetings, as arrays with a row for each. `rounds[name]` is a value that was dealt, or set by the game.
 
     Attributes:
-        actions: The actions of the turns played so far, by turn.
+        actions: The actions of the turns played so far, by turn: an array or, for a `Dict` space, a dict of them.
         heard: For each of those turns that is a message, what came through the channel.
         active: Which rows play the present turn, bool (n,); None if all do.
         masks: What `active` was at each turn so far that some rows skipped.
@@ -68,7 +68,7 @@ class Rounds:
         self, index: Array, columns: dict[str, Array], memory: Memory, keys: Keys, clock: range | None = None
     ) -> None:
         self.index, self.columns, self.memory, self.keys, self.clock = index, columns, memory, keys, clock
-        self.actions: list[Array] = []
+        self.actions: list[Any] = []
         self.heard: dict[int, Array] = _Heard()
         self.active: Array | None = None
         self.masks: dict[int, Array] = {}
@@ -129,7 +129,7 @@ class Rounds:
         """Return the rounds in `rows`, a list or a slice."""
         columns = {name: column[rows] for name, column in self.columns.items()}
         part = Rounds(self.index[rows], columns, self.memory, self.keys, self.clock)
-        part.actions += [actions[rows] for actions in self.actions]
+        part.actions += [rows_in(actions, rows) for actions in self.actions]
         part.heard.update({turn: heard[rows] for turn, heard in self.heard.items()})
         return part
 

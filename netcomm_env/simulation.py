@@ -13,7 +13,7 @@ import numpy as np
 from netcomm_env.config import Config
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.compiling import compiled
-from netcomm_env.core.spaces import ResetNeeded
+from netcomm_env.core.spaces import MASK, ResetNeeded
 from netcomm_env.core.streams import Keys
 from netcomm_env.dealing import Deals
 from netcomm_env.game import Game
@@ -67,6 +67,8 @@ class Simulation:
     """Whether a turn that no row plays is passed over. The vector view shows every turn."""
     samples = 1
     """Within `play`, this many rounds in a row have the same pair and deal."""
+    void: Rounds | None = None
+    """Rounds that are to pay nothing."""
     rewiring: Rewiring | None = None
     """What makes ties follow outcomes, if anything does."""
     next_change: int
@@ -87,6 +89,7 @@ class Simulation:
         later = [event.graph for event in config.events if event.graph]
         self.society = Society(config.topology, config.meeting, n_games, later)
         self._sides, self._messages = self.game.sides, frozenset(self.game.messages)
+        self._masks, self._actions = self.game.mask_batches, self.game.action_batches
         steps = ("after_turn", "active", "rewards_so_far")  # Calls that would do nothing are saved.
         self._has_steps = any(getattr(type(self.game), name) is not getattr(Game, name) for name in steps)
 
@@ -112,9 +115,11 @@ class Simulation:
         game, rounds, turn = self.game, self.rounds, self.turn
         if self._any_committed or rounds.active is not None:
             actions = self._counting(actions)
+        if self._masks[self.side] and (fault := self.fault_in(actions)):
+            raise ValueError(fault)
         played = turn
         while True:  # It goes round again for a turn that no row plays, so that a round ends alike in any company.
-            rounds.actions.append(actions)
+            rounds.actions.append(self._actions[self._sides[turn]].unpacked(actions))
             if self._has_steps:
                 game.after_turn(turn, rounds)
             if turn in self._messages:
@@ -164,6 +169,16 @@ class Simulation:
     def observations(self) -> Any:
         """Return what the acting role sees, with a row for each round at play."""
         return self.game.observe(self.turn, self.rounds)
+
+    def fault_in(self, actions: Array) -> str | None:
+        """Say what the acting role's mask forbids among some checked actions, if anything."""
+        masks = self._masks[self.side]
+        return masks.fault(self.observations()[MASK], actions, self.rounds.active) if masks else None
+
+    def made_legal(self, actions: Array) -> Array:
+        """Return checked actions with a legal value in place of each that the acting role's mask forbids."""
+        masks = self._masks[self.side]
+        return masks.made_legal(self.observations()[MASK], actions) if masks else actions
 
     def scene(self, game: int = 0, log: Array | None = None) -> Scene:
         """Return the present moment of one game."""
@@ -231,7 +246,14 @@ class Simulation:
         """Return a copy that plays on from here, with no events, rewiring or recorders. This one is untouched."""
         twin = copy.copy(self)
         game = self.game
-        shared: list[Any] = [game, game.observation_batches, game.action_batches, self.config, self.config.roster.names]
+        shared: list[Any] = [
+            game,
+            game.observation_batches,
+            self._actions,
+            self._masks,
+            self.config,
+            self.config.roster.names,
+        ]
         shared += [self.society, self.keys, self.recorders, self._deals, self._ahead, self.rewiring]
         vars(twin).update(copy.deepcopy(vars(self), {id(part): part for part in shared}))
         twin.config, twin.next_change, twin.recorders, twin.rewiring = self.config.unchanging(), ENDLESS, [], None
@@ -340,9 +362,10 @@ class Simulation:
         if (bound := self.committed[agents]).any():
             batches = game.observation_batches[side]
             seen = batches.unpacked(batches.packed(self.observations())[bound])
-            actions[bound] = game.committed_actions(game.roles[side], seen, self.codes[agents[bound]])
+            own = game.committed_actions(game.roles[side], seen, self.codes[agents[bound]])
+            actions[bound] = self._actions[side].checked(own, int(bound.sum())) if type(own) is dict else own
         if rounds.active is not None:
-            actions[~rounds.active] = game.action_batches[side].blank(1)
+            actions[~rounds.active] = self._actions[side].no_actions(1)
         return actions
 
     def _pay(self, earned: Any) -> Array:
@@ -365,7 +388,8 @@ class Simulation:
     def _end_rounds(self) -> Array:
         rounds = self.last_rounds = self.rounds
         rounds.active = None
-        due = self._pay(self.game.rewards(rounds))
+        earned = self.game.rewards(rounds)
+        due = self._pay(np.zeros(np.shape(earned)) if rounds is self.void else earned)
         rounds.rewards = self.earned  # type: ignore[assignment]
         self.round += len(rounds.index) // self.n_games
         self.played += 1

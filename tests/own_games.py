@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 import netcomm_env
 
@@ -74,3 +74,33 @@ class Pointing(netcomm_env.Game):
 
 netcomm_env.register("asking", Asking)
 netcomm_env.register("pointing", Pointing)
+
+
+class Shelf(netcomm_env.Game):
+    """Signalling with legal moves: one of four things is gone, and nobody may pick it, or use its signal."""
+
+    turns = ("sender", "receiver")
+    messages = (0,)
+
+    def observation_space(self, role):
+        return Dict(observation=Discrete(4), action_mask=MultiBinary(4))
+
+    def action_space(self, role):
+        return Discrete(4)
+
+    def deal(self, rng, count):
+        wanted = rng.integers(4, size=count)
+        return {"wanted": wanted, "gone": (wanted + rng.integers(1, 4, size=count)) % 4}
+
+    def observe(self, turn, rounds):
+        seen = rounds.heard[0] if turn else rounds["wanted"]
+        return {"observation": seen, "action_mask": np.arange(4) != rounds["gone"][:, None]}
+
+    def rewards(self, rounds):
+        return [rounds.actions[1] == rounds["wanted"]] * 2
+
+    def in_words(self, role, observation):
+        return netcomm_env.Question("Rules.", f"You see {observation['observation']}.", choices=[*"abcd"])
+
+
+netcomm_env.register("shelf", Shelf)

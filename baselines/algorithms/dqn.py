@@ -36,7 +36,7 @@ class DQN(Algorithm):
         if turn.explore:
             is_random = torch.rand_like(values[:, 0]) < self.epsilon(turn)
             values = torch.where(is_random[:, None], torch.rand_like(values), values)
-        return turn.head.choose(values)
+        return turn.head.choose(turn.masked(values))
 
     @override
     def loss(self, turns: list[Turn]) -> Iterator[Tensor]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import torch
 from gymnasium.spaces import Dict
 from torch import Tensor
 from typing_extensions import override
@@ -26,7 +25,8 @@ class Gumbel(PolicyAlgorithm):
         for said in game.messages:
             listener = game.roles[1 - game.sides[said]]
             seen = game.observation_parts(listener) or game.observation_space(listener)
-            if (seen.spaces.get("heard") if isinstance(seen, Dict) else seen) == game.action_space(game.turns[said]):
+            heard = seen.spaces.get("heard") if isinstance(seen, Dict) else seen
+            if heard == game.message_batches[game.sides[said]].space:
                 return
         raise ValueError(
             'gumbel needs a listener whose observation is the message, or a Dict with it under "heard": use ppo'
@@ -46,17 +46,16 @@ class Gumbel(PolicyAlgorithm):
             if turn.number in turn.game.messages:
                 said[turn.role] = turn, self.soft_message(turn, outputs, policies[-1])
         for turn, policy in zip(turns, policies, strict=True):
-            own = torch.zeros_like(turn.returns) if turn.number in heeded else self.choice_loss(turn, policy)
-            yield own - self.entropy_bonus(turn, policy)
+            told, untold = self.told(turn, policy)
+            rest = untold.without(["message"]) if untold and turn.number in heeded else untold
+            yield told + (self.choice_loss(turn, rest) if rest else 0) - self.entropy_bonus(turn, untold)
 
     def soft_message(self, turn: Turn, outputs: Tensor, policy: Policy) -> Tensor:
         """Return the tokens' chances, whose gradient stands for theirs: shape (n, columns)."""
-        is_plain = self.temperature == 1 or turn.actions.is_floating_point()
-        return (policy if is_plain else turn.head.policy(outputs / self.temperature, self.action_noise)).mean()
+        is_plain = self.temperature == 1 or turn.game.message_batches[turn.game.sides[turn.number]].is_continuous
+        soft = policy if is_plain else turn.head.policy(outputs / self.temperature, self.action_noise)
+        return soft.part("message").mean()
 
     def choice_loss(self, turn: Turn, policy: Policy) -> Tensor:
-        """Return the loss of a choice that no listener's gradient reaches, shape (n,)."""
-        if self.is_told(turn):
-            assert turn.answers is not None
-            return -policy.log_prob(turn.answers)
+        """Return the loss of a choice that has no answer, and that no listener's gradient reaches: shape (n,)."""
         return (turn.agent_mean(turn.returns) - turn.returns) * policy.log_prob(turn.kept["choices"])

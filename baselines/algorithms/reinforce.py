@@ -9,6 +9,7 @@ from typing_extensions import override
 
 from baselines.algorithm import Turn
 from baselines.algorithms.policy import PolicyAlgorithm
+from baselines.networks.base import each_tensor, tensors_in
 from baselines.networks.heads import Policy
 from netcomm_env import option
 
@@ -28,14 +29,14 @@ class Reinforce(PolicyAlgorithm):
     @override
     def loss(self, turns: list[Turn]) -> Iterator[Tensor]:
         policies = [self.policy(turn) for turn in turns]
-        for turn, policy in zip(turns, policies, strict=True):
-            if self.is_told(turn):
-                assert turn.answers is not None
-                yield -policy.log_prob(turn.answers)
+        for turn, whole in zip(turns, policies, strict=True):
+            told, policy = self.told(turn, whole)
+            if policy is None:
+                yield told
                 continue
             rewards = turn.returns if turn is turns[-1] else turn.returns + self.extra_pay(turns[-1], policies[-1])
             gain = self.advantage(turn, rewards) * policy.log_prob(turn.kept["choices"])
-            yield -gain - self.entropy_bonus(turn, policy)
+            yield told - gain - self.entropy_bonus(turn, policy)
 
     def extra_pay(self, last: Turn, policy: Policy) -> Tensor | float:
         """Return what earlier turns get in place of 1 for a right answer at the last turn, less that 1."""
@@ -44,7 +45,8 @@ class Reinforce(PolicyAlgorithm):
         if last.answers is None:
             raise ValueError(f"speaker_reward {self.speaker_reward} needs a game that has answers: use sampled")
         likelihood = policy.log_prob(last.answers).detach()
-        was_right = (last.actions == last.answers).reshape(len(last), -1).all(1).float()
+        hits = tensors_in(each_tensor(torch.eq, last.answers, last.actions))
+        was_right = torch.column_stack([each.reshape(len(last), -1) for each in hits]).all(1).float()
         return ((likelihood.exp() if self.speaker_reward == "expected" else likelihood) - was_right) * last.active
 
     def advantage(self, turn: Turn, rewards: Tensor) -> Tensor:

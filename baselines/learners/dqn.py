@@ -5,10 +5,13 @@ The target is what the round paid from the choice on. Nothing is bootstrapped, s
 
 from typing import Any
 
+import numpy as np
+
 from baselines.agent import Seat
 from baselines.learners.networks import NetworkAgent
 from baselines.learners.options import ReplayOptions
 from netcomm_env import Transition
+from netcomm_env.core.masks import legal_values
 
 
 class DQN(NetworkAgent):
@@ -22,9 +25,10 @@ class DQN(NetworkAgent):
 
     def act(self, observation: Any) -> int:
         """Return an action, ε-greedily."""
+        legal = np.flatnonzero(legal_values(self.actions, observation).get(0, np.ones(self.n_actions)))
         if self.explore and self.rng.random() < self.latest["epsilon"]:
-            return self.first_action + int(self.rng.integers(self.n_actions))
-        return self.first_action + int(self.outputs(observation).argmax())
+            return self.first_action + int(legal[self.rng.integers(len(legal))])
+        return self.first_action + int(legal[self.outputs(observation)[legal].argmax()])
 
     def learn(self, transition: Transition) -> None:
         """Store the choice, and after every few take a step on a batch."""

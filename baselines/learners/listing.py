@@ -8,6 +8,7 @@ from gymnasium.spaces import Discrete
 
 from baselines.learners import options
 from baselines.learners.coordination.listing import LEARNERS as COORDINATION
+from baselines.learners.dialogue.listing import DIALOGUE, NEGOTIATION
 from baselines.learners.language.listing import LEARNERS as LANGUAGE
 from baselines.learners.naming.listing import LEARNERS as NAMING
 from baselines.learners.pattern.listing import LEARNERS as PATTERN
@@ -15,6 +16,7 @@ from baselines.learners.presets import algorithm_learner, check_algorithm, not_n
 from baselines.learners.referential.listing import LEARNERS as REFERENTIAL
 from baselines.runs.learner import Learner
 from netcomm_env import Config
+from netcomm_env.core.masks import without_mask
 from netcomm_env.core.options import Options
 from netcomm_env.core.spaces import Batches, Space
 from netcomm_env.games.naming import Naming
@@ -48,7 +50,7 @@ _algorithm = partial(algorithm_learner, check=_check_algorithm)
 
 
 def _not_discrete(*spaces: Space) -> str | None:
-    for batches in (Batches(space, "a seat's value") for space in spaces):
+    for batches in (Batches(without_mask(space), "a seat's value") for space in spaces):
         if batches.is_continuous or batches.is_text:
             return f"needs discrete observations and actions, not a {type(batches.space).__name__} like this game's"
     return None
@@ -58,6 +60,15 @@ def _not_one_choice(observations: Space, actions: Space) -> str | None:
     if not isinstance(actions, Discrete):
         return f"needs Discrete actions, not a {type(actions).__name__}"
     return not_numbers(observations)
+
+
+def _not_one_kind(observations: Space, actions: Space) -> str | None:
+    kinds = {part.is_continuous for part in Batches(actions, "a seat's action").parts.values()}
+    return (
+        "needs actions that are all discrete or all continuous"
+        if len(kinds) > 1
+        else not_numbers(observations, actions)
+    )
 
 
 def _not_bounded(observations: Space, actions: Space) -> str | None:
@@ -91,7 +102,7 @@ GENERAL = {
         options.PolicyOptions,
         f"{_HOME}.reinforce:Reinforce",
         60_000,
-        misfit=not_numbers,
+        misfit=_not_one_kind,
         check=_check_flat,
         uses_torch=True,
     ),
@@ -100,4 +111,4 @@ GENERAL = {
     ),
 }
 
-BUNDLED = (GENERAL, LANGUAGE, COORDINATION, PATTERN, REFERENTIAL, NAMING)
+BUNDLED = (GENERAL, LANGUAGE, COORDINATION, PATTERN, REFERENTIAL, NAMING, DIALOGUE, NEGOTIATION)

@@ -14,6 +14,8 @@ from baselines.learners.options import BatchOptions
 from baselines.torch_tools import checked_device, module_state, optimizer_state, restore_module, restore_optimizer
 from netcomm_env import Transition
 from netcomm_env.core.arrays import Array
+from netcomm_env.core.masks import without_mask
+from netcomm_env.core.spaces import Batches
 
 
 def new_mlp(sizes: Sequence[int], rng: np.random.Generator) -> nn.Sequential:
@@ -28,12 +30,13 @@ class NetworkAgent:
     """An agent whose network sees its observation flat, with discrete entries one-hot. A subclass acts and learns."""
 
     def __init__(self, seat: Seat, options: BatchOptions, n_outputs: int) -> None:
-        self.rng, self.space, self.device = seat.rng, seat.observation_space, checked_device(options.device)
+        self.rng, self.device = seat.rng, checked_device(options.device)
+        self.space, self.actions = without_mask(seat.observation_space), Batches(seat.action_space, "action")
         self.network = new_mlp([flatdim(self.space), *options.hidden_sizes, n_outputs], self.rng).to(self.device)
         self.optimizer = torch.optim.Adam(self.network.parameters(), options.learning_rate, fused=True)
         self.memory = {
             "observations": np.zeros((options.kept, flatdim(self.space)), np.float32),
-            "actions": np.zeros((options.kept, *(seat.action_space.shape or ())), seat.action_space.dtype),
+            "actions": np.zeros((options.kept, *self.actions.shape), seat.action_space.dtype or float),
             "rewards": np.zeros(options.kept, np.float32),
         }
         self.stored, self.explore = 0, True
@@ -46,9 +49,10 @@ class NetworkAgent:
             values: Tensor = self.network(self.tensor(np.asarray(flatten(self.space, observation), np.float32)))
         return values.cpu().numpy()
 
-    def remember(self, transition: Transition) -> None:
-        """Keep a choice, in place of the oldest."""
-        row = flatten(self.space, transition.observation), transition.action, transition.reward
+    def remember(self, transition: Transition, *more: Array) -> None:
+        """Keep a choice in place of the oldest, with a value for each column that a subclass has added."""
+        action = self.actions.entries(transition.action) if self.actions.parts else transition.action
+        row = flatten(self.space, transition.observation), action, transition.reward, *more
         for column, value in zip(self.memory.values(), row, strict=True):
             column[self.stored % len(column)] = value
         self.stored += 1

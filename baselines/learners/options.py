@@ -11,7 +11,9 @@ from typing_extensions import override
 
 from baselines.runs.learner import LearnerOptions
 from netcomm_env import Config
+from netcomm_env.core.masks import without_mask
 from netcomm_env.core.options import option
+from netcomm_env.core.spaces import Batches
 
 
 def network_size(layers: Sequence[int], rows: int) -> int:
@@ -50,7 +52,8 @@ class TabularOptions(ExplorationOptions):
     @override
     def size(self, config: Config[Any]) -> int:
         spaces = zip(config.game.observation_batches, config.game.action_batches, strict=True)
-        return config.n_agents * sum(8 * math.prod(seen.counts + chosen.counts) for seen, chosen in spaces)
+        sizes = (Batches(without_mask(seen.space), seen.what).counts + chosen.counts for seen, chosen in spaces)
+        return config.n_agents * sum(8 * math.prod(counts) for counts in sizes)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Tabular Q-learning. The target is what the round paid from the choice on, so nothing is bootstrapped."""
 
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +10,8 @@ import numpy as np
 from baselines.agent import Seat, generator_state, greedily, restore_generator
 from baselines.learners.options import TabularOptions
 from netcomm_env import Transition
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, rows_in
+from netcomm_env.core.masks import legal_values, without_mask
 from netcomm_env.core.spaces import Batches
 
 
@@ -18,7 +20,9 @@ class TabularQ:
 
     def __init__(self, seat: Seat, options: TabularOptions) -> None:
         self.options, self.rng = options, seat.rng
-        self._seen, self._chosen = Batches(seat.observation_space, "observation"), Batches(seat.action_space, "action")
+        self._seen = Batches(without_mask(seat.observation_space), "observation")
+        self._chosen, game = Batches(seat.action_space, "action"), seat.config.game
+        self._given = game.observation_batches[game.roles.index(seat.roles[0])]
         # Small random values break ties, so that agents do not start with a convention in common.
         self.values = self.rng.uniform(0, 1e-3, self.shape(seat))
         self.epsilon, self.error = options.epsilon_start, 0.0
@@ -35,21 +39,26 @@ class TabularQ:
 
     def act(self, observation: Any) -> Any:
         """Return an action, ε-greedily."""
-        values = self.values_at(observation)
+        values, chosen = self.values_at(observation), self._chosen
         is_random = self.explore and self.rng.random() < self.epsilon
-        choice = int(self.rng.integers(len(values)) if is_random else values.argmax())
-        chosen = self._chosen
+        if masks := legal_values(chosen, observation):
+            each = [masks.get(place, np.ones(count, bool)) for place, count in enumerate(chosen.counts)]
+            legal = np.flatnonzero(functools.reduce(np.logical_and.outer, each))
+            choice = int(self.rng.choice(legal) if is_random else legal[values[legal].argmax()])
+        else:
+            choice = int(self.rng.integers(len(values)) if is_random else values.argmax())
         if chosen.is_scalar:
             return choice + chosen.low
-        return (np.reshape(np.unravel_index(choice, chosen.counts), chosen.shape) + chosen.low).astype(chosen.dtype)
+        return chosen.from_entries(np.unravel_index(choice, chosen.counts) + np.ravel(chosen.low))
 
-    def act_batch(self, observations: Any) -> Array:
+    def act_batch(self, observations: Any) -> Any:
         """Return the greedy action for each row, found once for each distinct one."""
-        rows = self._seen.packed(observations)
+        rows = self._given.packed(observations)
         as_bytes = np.frombuffer(rows.tobytes(), (np.void, rows.nbytes // len(rows)))
         _, firsts, places = np.unique(as_bytes, return_index=True, return_inverse=True)
         with greedily({"": self}):
-            return np.array([self.act(self._seen.member(rows, first)) for first in firsts])[places.ravel()]
+            actions = self._chosen.joined([self.act(self._given.member(rows, first)) for first in firsts])
+        return rows_in(actions, places.ravel())
 
     def learn(self, transition: Transition) -> None:
         """Move the value of the choice towards its reward."""
@@ -81,7 +90,7 @@ class TabularQ:
 def _number(batches: Batches, member: Any) -> int:
     """Return a member's place among all of its discrete space."""
     if batches.parts:
-        member = np.concatenate([np.ravel(member[key]) for key in batches.parts])
+        member = batches.entries(member)
     if not batches.is_scalar:
         return int(np.ravel_multi_index(tuple(np.ravel(member - batches.low)), batches.counts))
     if not batches.low <= member <= batches.high:

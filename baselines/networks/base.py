@@ -70,6 +70,37 @@ class MLP(Network):
         return values.mT
 
 
+class Recurrent(Network):
+    """A ReLU network with layers of these sizes, in which a GRU follows the last hidden layer and has as many units."""
+
+    def __init__(self, sizes: Sequence[int]) -> None:
+        *lower, self.units, outputs = sizes
+        gates = [self.units, 3 * self.units]
+        layers = {"see": [*lower, self.units], "new": gates, "old": gates, "say": [self.units, outputs]}
+        self._layers = {name: MLP(each) for name, each in layers.items()}
+        parts = Networks(self._layers).parts
+        # He's larger weights on the way in. With PyTorch's, what was heard fades within two turns, and is never used.
+        for name in (name for name in parts if name.startswith(("see", "new")) and name.endswith("weight")):
+            parts[name] = Part(parts[name].shape, 6**0.5 * parts[name].bound)
+        super().__init__(parts)
+
+    @override
+    def __call__(self, weights: Weights, *inputs: Any) -> tuple[Tensor, Tensor]:
+        """Map features, and a state of shape (agents, n, units) or None at first, to the outputs and the next state."""
+
+        def layer(name: str, values: Tensor) -> Tensor:
+            own = self._layers[name]
+            return own({key: weights[f"{name}.{key}"] for key in own.parts}, values.mT).mT
+
+        seen, state = layer("see", inputs[0].mT).relu(), None if inputs[1] is None else inputs[1].mT
+        new = layer("new", seen).split([2 * self.units, self.units], 1)
+        old = weights["old.0.bias"][..., None] if state is None else layer("old", state)
+        old_gates, old_values = old.split([2 * self.units, self.units], 1)
+        reset, keep = (new[0] + old_gates).sigmoid().chunk(2, 1)
+        state = torch.lerp((new[1] + reset * old_values).tanh(), keep.new_zeros(()) if state is None else state, keep)
+        return layer("say", state).mT, state.mT
+
+
 class Networks(Network):
     """An agent's networks by name, such as its critic. That of the name "" is its main one."""
 

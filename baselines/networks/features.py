@@ -10,14 +10,16 @@ from gymnasium.spaces import Dict, Discrete, MultiDiscrete, flatdim
 from torch import Tensor
 
 from netcomm_env.core.arrays import Array
+from netcomm_env.core.masks import without_mask
 from netcomm_env.core.spaces import Batches, Space
 
 
 class Features:
-    """The layout that Gymnasium's `flatten` gives, for whole batches."""
+    """The layout that Gymnasium's `flatten` gives, for whole batches. A mask is left out."""
 
     def __init__(self, space: Space) -> None:
-        self.space, self.size = space, flatdim(space)
+        self.space = space = without_mask(space)
+        self.size = flatdim(space)
         parts = space.items() if isinstance(space, Dict) else ()
         self.parts = {key: Features(part) for key, part in parts if flatdim(part)}
         ends = np.cumsum([part.size for part in self.parts.values()]).tolist()

@@ -2,6 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,8 +18,8 @@ class Policy(ABC):
     """A distribution over a space for each of n rounds."""
 
     @abstractmethod
-    def log_prob(self, choices: Tensor) -> Tensor:
-        """Return the log-chance of each round's whole choice, shape (n,)."""
+    def log_prob(self, choices: Any) -> Tensor:
+        """Return the log-chance of each round's whole choice, or of some keys of a `Dict` action: shape (n,)."""
 
     @abstractmethod
     def entropy(self) -> Tensor:
@@ -27,16 +29,28 @@ class Policy(ABC):
     def mean(self) -> Tensor:
         """Return the expected choice, laid out as a listener's `features` hold it: shape (n, columns)."""
 
+    def part(self, key: str) -> "Policy":
+        """Return the policy of one key of a `Dict` action. Any other action is its own only part."""
+        return self
+
+    def without(self, keys: Collection[str]) -> "Policy | None":
+        """Return the policy of the other keys, if there are any."""
+        return None
+
 
 class Head(ABC):
     """Reads outputs of shape (n, `size`). A choice is a sample, which may lie outside the bounds of a `Box`."""
 
     size: int
+    spans: Mapping[str, slice] = {"": slice(None)}
+    """The outputs of each key of a `Dict` action."""
 
     @staticmethod
     def of(space: Space, device: torch.device | None = None) -> "Head":
         """Return the head for a space of actions."""
         actions = Batches(space, "an action")
+        if actions.parts:
+            return Joint(actions, device)
         return (Normals if actions.is_continuous else Categoricals)(actions, device)
 
     @abstractmethod
@@ -51,9 +65,76 @@ class Head(ABC):
     def policy(self, outputs: Tensor, spread: float) -> Policy:
         """Return the distribution that `choose` samples. `spread` is that of continuous choices."""
 
-    def actions(self, choices: Tensor) -> Tensor:
+    def actions(self, choices: Tensor) -> Any:
         """Return the actions that `choices` stand for."""
         return choices
+
+
+class Joint(Head):
+    """A head for each key of a `Dict`. A choice has their entries side by side, and its action is a dict."""
+
+    def __init__(self, actions: Batches, device: torch.device | None) -> None:
+        self._parts = actions.parts
+        self._heads = {key: Head.of(part.space, device) for key, part in actions.parts.items()}
+        self._sizes = [head.size for head in self._heads.values()]
+        self.size, ends = sum(self._sizes), np.cumsum([0, *self._sizes]).tolist()
+        self.spans = dict(zip(self._heads, map(slice, ends, ends[1:]), strict=True))
+
+    @override
+    def noise(self, like: Tensor, spread: float) -> Tensor:
+        return torch.cat([head.noise(like, spread).T for head in self._heads.values()]).T
+
+    @override
+    def choose(self, outputs: Tensor, noise: Tensor | None = None) -> Tensor:
+        each = (
+            self._heads[key].choose(outputs.detach()[:, span], None if noise is None else noise[:, span])
+            for key, span in self.spans.items()
+        )
+        return torch.column_stack([choices.reshape(len(outputs), -1) for choices in each])
+
+    @override
+    def policy(self, outputs: Tensor, spread: float) -> Policy:
+        each = zip(self._heads.items(), outputs.T.split(self._sizes), strict=True)
+        return _Independent(self, {key: head.policy(own.T, spread) for (key, head), own in each})
+
+    @override
+    def actions(self, choices: Tensor) -> dict[str, Tensor]:
+        return {key: self._heads[key].actions(own) for key, own in self.by_key(choices).items()}
+
+    def by_key(self, choices: Tensor) -> dict[str, Tensor]:
+        """Return each head's own choices."""
+        pieces = choices.split([math.prod(part.shape) for part in self._parts.values()], dim=1)
+        return {
+            key: (own if part.is_continuous else own.long()).reshape(-1, *part.shape)
+            for (key, part), own in zip(self._parts.items(), pieces, strict=True)
+        }
+
+
+class _Independent(Policy):
+    def __init__(self, head: Joint, parts: dict[str, Policy]) -> None:
+        self._head, self._parts = head, parts
+
+    @override
+    def log_prob(self, choices: Any) -> Tensor:
+        own = choices if isinstance(choices, Mapping) else self._head.by_key(choices)
+        return torch.stack([part.log_prob(own[key]) for key, part in self._parts.items() if key in own]).sum(0)
+
+    @override
+    def entropy(self) -> Tensor:
+        return torch.stack([part.entropy() for part in self._parts.values()]).sum(0)
+
+    @override
+    def mean(self) -> Tensor:
+        return torch.cat([part.mean() for part in self._parts.values()], dim=1)
+
+    @override
+    def part(self, key: str) -> Policy:
+        return self._parts[key]
+
+    @override
+    def without(self, keys: Collection[str]) -> Policy | None:
+        others = {key: part for key, part in self._parts.items() if key not in keys}
+        return _Independent(self._head, others) if others else None
 
 
 class Categoricals(Head):

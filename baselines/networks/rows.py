@@ -26,8 +26,19 @@ class ByAgent:
         self._networks, self._table, self._rows = networks, table, rows
         self._repeats, self._checks = repeats and not checks, checks
 
-    def __call__(self, *inputs: Any, part: str = "") -> Any:
-        """Apply the network, or the one named `part`, to tensors that have a row for each round."""
+    def __call__(self, *inputs: Any, part: str = "", only: Tensor | None = None) -> Any:
+        """Apply the network, or the one named `part`, to tensors that have a row for each round.
+
+        With `only`, bool (n,), the other rows are spared, and their outputs are zeros.
+        """
+        if only is not None and not (self._checks or only.all()):
+            rows = only.nonzero()[:, 0]
+            some = rows if len(rows) else rows.new_zeros(1)  # One row at least gives the outputs their shapes.
+            fewer = ByAgent(self._networks, self._table, self._rows[some.cpu().numpy()])
+            outputs = fewer(*each_tensor(lambda each: each[some], inputs), part=part)
+            return each_tensor(
+                lambda own: own.new_zeros(len(only), *own.shape[1:]).index_copy(0, rows, own[: len(rows)]), outputs
+            )
         if self._repeats and len(inputs) == 1 and torch.is_tensor(inputs[0]) and not inputs[0].requires_grad:
             seen, is_new = inputs[0].flatten(1).cpu().numpy(), np.ones(len(self._rows), bool)
             is_new[1:] = (seen[1:] != seen[:-1]).any(axis=1) | (self._rows[1:] != self._rows[:-1])

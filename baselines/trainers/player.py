@@ -16,7 +16,8 @@ from baselines.networks.base import Network, Networks, Weights
 from baselines.networks.modules import Stacked
 from baselines.torch_tools import checked_device
 from baselines.trainers.playing import Stage
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, rows_in
+from netcomm_env.core.masks import without_mask
 
 
 class Player(PlayOnly):
@@ -39,19 +40,19 @@ class Player(PlayOnly):
 
     @override
     def act(self, observation: Any) -> Any:
-        is_dict = isinstance(observation, Mapping)
-        batch = {key: np.asarray(part)[None] for key, part in observation.items()} if is_dict else [observation]
-        return self.act_batch(batch)[0]
+        return rows_in(self.act_batch(self._game.observation_batches[self._side].joined([observation])), 0)
 
-    def act_batch(self, observations: Any) -> Array:
+    def act_batch(self, observations: Any) -> Any:
         """Return the action for each row."""
-        number, rows = (
+        number, seen, chosen = (
             self._turn,
-            next(iter(observations.values())) if isinstance(observations, Mapping) else observations,
+            self._game.observation_batches[self._side],
+            self._game.action_batches[self._side],
         )
+        rows = seen.packed(observations) if seen.parts else observations
         self._turn = next((turn for turn in self._turns if turn > number), self._turns[0])
         seats = np.full(len(rows), self._seat.number + self.population * len(self._seat.config.roster))
-        return self._stage.act(seats, number, observations, None)
+        return chosen.unpacked(self._stage.act(seats, number, observations, None))
 
     def in_population(self, population: int) -> Self:
         """Return the agent in this seat of another population."""
@@ -79,6 +80,10 @@ class Player(PlayOnly):
         for name, view in views.items():
             view.copy_(torch.tensor(state[name]))
 
+    @property
+    def _side(self) -> int:
+        return int(self._game.sides[self._turn])
+
     @cached_property
     def _stage(self) -> Stage:
         return Stage(self._seat.config, self.algorithm, [self.networks], [self.rows], self._populations_of)
@@ -91,7 +96,8 @@ class Player(PlayOnly):
 
     def _new_networks(self) -> Networks:
         seat, title = self._seat, f"the network that {type(self.algorithm).__name__} makes for {self._seat.name}"
-        seat = replace(seat, observation_space=self._game.observation_parts(seat.roles[0]) or seat.observation_space)
+        seen = self._game.observation_parts(seat.roles[0]) or without_mask(seat.observation_space)
+        seat = replace(seat, observation_space=seen)
 
         def made(rng: np.random.Generator) -> Mapping[str, Any]:
             networks = self.algorithm.make_network(replace(seat, rng=rng))

@@ -1,6 +1,6 @@
 """`Stage`: lets an algorithm play batches of rounds with the stacked weights, and gives them back as turns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,15 +10,15 @@ from torch import Tensor
 from typing_extensions import override
 
 from baselines.algorithm import Algorithm, Reports, Role, Turn
-from baselines.networks.base import Networks
+from baselines.networks.base import Networks, each_tensor
 from baselines.networks.rows import ByAgent
 from baselines.trainers.replay import Table
 from netcomm_env import Config, Game, Rounds
 from netcomm_env.core.arrays import Array
+from netcomm_env.core.spaces import MASK
 from netcomm_env.evaluation.teams import Team
 from netcomm_env.simulation import Simulation
 
-_KEPT = "kept/"
 _MANY_SAMPLES = 8
 """With so many, it pays to look for rounds in a row in which an agent sees the same."""
 
@@ -62,7 +62,9 @@ class Stage(Team):
 
         def keep(turn: int, **values: Any) -> None:
             for name, value in values.items():
-                if value is not None:
+                if isinstance(value, dict):
+                    keep(turn, **{f"{name}/{key}": part for key, part in value.items()})
+                elif value is not None:
                     columns.setdefault(f"{turn}/{name}", []).append(value)
 
         def choose(simulation: Simulation) -> Array:
@@ -72,7 +74,7 @@ class Stage(Team):
             learns = ~simulation.committed[seats % self._n_agents] & (True if active is None else active)
             played = self.played[side][-1]
             keep(turn, seats=seats, learns=learns, features=played.features, answers=self._answers(turn, rounds))
-            keep(turn, **{_KEPT + name: each for name, each in played.kept.items()})
+            keep(turn, kept=played.kept, mask=played._legal)
             earned.append(simulation.earned)
             return actions
 
@@ -92,12 +94,12 @@ class Stage(Team):
         """Return the turns of a table, as `loss` gets them. Its rows are those of `batches` in `order`, if given."""
         turns: list[Turn] = []
         for number, role in enumerate(self._game.turns):
-            own = {name.partition("/")[2]: rows for name, rows in table.items() if name.startswith(f"{number}/")}
+            own = _under(str(number), table)
             seats, learns = (own[name].cpu().numpy() for name in ("seats", "learns"))
             earlier = [turn for turn in turns if turn.role == role]
-            turn = self._turn(seats, number, own["features"], learns, earlier, explore=True)
-            turn.kept = {name.removeprefix(_KEPT): rows for name, rows in own.items() if name.startswith(_KEPT)}
-            turn.actions, turn.returns, turn.answers = own["actions"], own["returns"], own.get("answers")
+            turn = self._turn(seats, number, (own["features"], own.get("mask")), learns, earlier, explore=True)
+            turn.kept, turn.returns = _under("kept", own), own["returns"]
+            turn.actions, turn.answers = (own.get(name, _under(name, own) or None) for name in ("actions", "answers"))
             turn._heard, turn.values = own.get("heard"), partial(self._values, batches, order)
             turns.append(turn)
         return turns
@@ -116,7 +118,8 @@ class Stage(Team):
         features = layout.of(observations)
         if active is not None:
             features[~active], active = layout.of(blank(1)), active.copy()
-        seen, earlier = torch.as_tensor(features, device=self._device), [*self.played[side]]
+        seen = torch.as_tensor(features, device=self._device), self._roles[side].legal(observations, active)
+        earlier = [*self.played[side]]
         actions = self._chosen(turn := self._turn(seats, number, seen, active, earlier, explore=explore))
         if explore and self.frozen is not None and (rows := self.frozen[seats % self._n_agents]).any():
             actions[rows] = self._chosen(greedy := self._turn(seats, number, seen, active, earlier, explore=False))[
@@ -125,6 +128,8 @@ class Stage(Team):
             for name in turn.kept.keys() & greedy.kept.keys():
                 mask = torch.as_tensor(rows, device=self._device).view(-1, *[1] * (turn.kept[name].ndim - 1))
                 turn.kept[name] = torch.where(mask, greedy.kept[name], turn.kept[name])
+        if (masks := self._roles[side].masks) and (fault := masks.fault(observations[MASK], actions, active)):
+            raise ValueError(f"{type(self._algorithm).__name__}.act must keep to turn.mask, but {fault}")
         self.played[side].append(turn)
         return actions
 
@@ -135,25 +140,29 @@ class Stage(Team):
             if not torch.is_tensor(rows) or rows.shape[:1] != (len(turn),):
                 raise ValueError(f"turn.kept[{name!r}] must be one tensor, with a row for each of {len(turn)} rounds")
         try:
-            return batches.checked(actions.detach().cpu().numpy() if torch.is_tensor(actions) else actions, len(turn))
+            return batches.checked(each_tensor(lambda rows: rows.detach().cpu().numpy(), actions), len(turn))
         except ValueError as error:
             title = type(self._algorithm).__name__
             raise ValueError(f"{title}.act gave no action from {batches.space}: {error}") from None
 
-    def _answers(self, turn: int, rounds: Rounds) -> Array | None:
+    def _answers(self, turn: int, rounds: Rounds) -> Any:
         answers, batches = self._game.answers(turn, rounds), self._game.action_batches[self._game.sides[turn]]
         try:
+            if isinstance(answers, Mapping) and answers.keys() <= batches.parts.keys():
+                return {key: batches.parts[key].checked(part, len(rounds)) for key, part in answers.items()}
             return None if answers is None else batches.checked(answers, len(rounds))
         except ValueError as error:
             raise ValueError(f"{type(self._game).__name__}.answers must give actions, or None: {error}") from None
 
     def _turn(
-        self, seats: Array, number: int, features: Tensor, active: Array | None, earlier: list[Turn], *, explore: bool
+        self, seats: Array, number: int, seen: Any, active: Array | None, earlier: list[Turn], *, explore: bool
     ) -> Turn:
+        """Return a turn whose players have `seen` these features and legal outputs."""
         side, rows = self._game.sides[number], self._rows_of(seats)
         kind, repeats = side % len(self.weights), explore and self._algorithm.samples >= _MANY_SAMPLES
         network = ByAgent(self._networks[kind], self.weights[kind], rows, repeats, self.checks)
-        turn = Turn(number, features, network, explore, earlier, self._roles[side], seats, self._n_agents, active)
+        turn = Turn(number, seen[0], network, explore, earlier, self._roles[side], seats, self._n_agents, active)
+        turn._legal = seen[1]
         if explore:
             turn.progress, turn.round = self.progress, self.round
             turn._experience, turn._reports = self.experience[kind][rows], self.reports
@@ -170,3 +179,8 @@ class Stage(Team):
             return parts[0] if len(parts) == 1 else torch.cat([*parts])
         rows = np.concatenate(parts)
         return torch.as_tensor(rows, dtype=torch.float32 if rows.dtype.kind == "f" else None, device=self._device)
+
+
+def _under(prefix: str, table: Table) -> Table:
+    """Return the columns whose names begin with "prefix/", by the rest of their names."""
+    return {name[len(prefix) + 1 :]: rows for name, rows in table.items() if name.startswith(f"{prefix}/")}

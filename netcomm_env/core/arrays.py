@@ -42,6 +42,11 @@ def rows_of(columns: Mapping[str, Array]) -> Array:
     return rows
 
 
+def rows_in(batch: Any, rows: Any) -> Any:
+    """Return some rows of an array, or of each array in a dict."""
+    return {key: rows_in(part, rows) for key, part in batch.items()} if isinstance(batch, Mapping) else batch[rows]
+
+
 def widened(columns: dict[str, Array]) -> dict[str, Array]:
     """Return copies in 64-bit types. Arithmetic on a log's uint8 columns would wrap round without a word."""
     wide = {"f": float, "i": int, "u": int}

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,8 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Te
 from netcomm_env.core.arrays import Array, rows_of
 
 Space = gymnasium.spaces.Space[Any]
+MESSAGE, HEARD, MASK = "message", "heard", "action_mask"
+"""The keys of a `Dict` that the platform knows: the first in an action, and the others in an observation."""
 
 
 class ResetNeeded(gymnasium.error.ResetNeeded, ValueError):
@@ -29,9 +31,10 @@ class Batches:
 
     Rules and agents know a batch from a `Dict` space as a dict of arrays. `packed` makes one structured array of it,
     whose rows can be picked and set like any other's. Its `shape`, `low` and `high` are those of its parts end to end.
+    `masks` are the batches of the key "action_mask", which is the one part that may be a `Dict` itself.
     """
 
-    def __init__(self, space: Space, what: str) -> None:
+    def __init__(self, space: Space, what: str, masks: "Batches | None" = None) -> None:
         self.space, self.what = space, what
         self.is_text, self.is_scalar = isinstance(space, Text), isinstance(space, Discrete)
         self.is_continuous = isinstance(space, Box) and space.dtype is not None and space.dtype.kind == "f"
@@ -53,8 +56,11 @@ class Batches:
                 self.low, self.high = space.low, space.high
             case Text():
                 self.low = self.high = 0
-            case Dict() if space.spaces and not any(isinstance(part, Dict | Text) for part in space.values()):
-                self._join({key: Batches(part, f"{what}[{key!r}]") for key, part in space.items()})
+            case Dict() if space.spaces and not any(
+                isinstance(part, Dict | Text) for key, part in space.items() if not (masks and key == MASK)
+            ):
+                known = {MASK: masks} if masks else {}
+                self._join({key: known.get(key) or Batches(part, f"{what}[{key!r}]") for key, part in space.items()})
             case _:
                 raise ValueError(
                     f"{what} must be from a Discrete, MultiDiscrete, MultiBinary, Box or Text space, "
@@ -66,7 +72,7 @@ class Batches:
 
     def _join(self, parts: dict[str, "Batches"]) -> None:
         self.parts, self.is_continuous = parts, any(part.is_continuous for part in parts.values())
-        self._blank = rows_of({key: part.blank(1) for key, part in parts.items()})
+        self._blank = rows_of({key: part._blank for key, part in parts.items()})
         self.low = np.concatenate([np.broadcast_to(part.low, part.shape).ravel() for part in parts.values()])
         self.high = np.concatenate([np.broadcast_to(part.high, part.shape).ravel() for part in parts.values()])
         self.shape, self.dtype = self.low.shape, self._blank.dtype
@@ -84,7 +90,24 @@ class Batches:
 
     def unpacked(self, rows: Array) -> Any:
         """Return `packed` rows as rules and agents know them."""
-        return {key: rows[key].copy() for key in self.parts} if self.parts else rows
+        return {key: part.unpacked(rows[key].copy()) for key, part in self.parts.items()} if self.parts else rows
+
+    def joined(self, members: Sequence[Any]) -> Any:
+        """Return single members as a batch, unchecked."""
+        if self.parts:
+            return {key: part.joined([member[key] for member in members]) for key, part in self.parts.items()}
+        return np.asarray(members)
+
+    def entries(self, member: Any) -> Array:
+        """Return the numbers of one member end to end, shape (entries,)."""
+        return np.concatenate([np.ravel(member[key]) for key in self.parts]) if self.parts else np.ravel(member)
+
+    def from_entries(self, entries: Any) -> Any:
+        """Undo `entries`."""
+        if not self.parts:
+            return self.member([np.reshape(entries, self.shape)], 0)
+        pieces = np.split(entries, np.cumsum([math.prod(part.shape) for part in self.parts.values()]))
+        return {key: part.from_entries(piece) for (key, part), piece in zip(self.parts.items(), pieces, strict=False)}
 
     def blank(self, count: int) -> Any:
         """Return `count` members that say nothing: zeros, as near as the space allows, or empty texts."""
@@ -92,10 +115,16 @@ class Batches:
 
     def no_actions(self, count: int) -> Array:
         """Return `blank` members in the wide type that `checked` gives, in which the rules get all actions."""
+        if self.parts:
+            return rows_of({key: part.no_actions(count) for key, part in self.parts.items()})
         return self._blank.repeat(count, axis=0).astype(object if self.is_text else self._stored)
 
     def uniform(self, draws: Array) -> Array:
         """Turn draws from [0, 1), shape (n, *shape), into members that are uniform over a bounded space."""
+        if self.parts:
+            pieces = np.split(draws, np.cumsum([math.prod(part.shape) for part in self.parts.values()]), axis=1)
+            each = zip(self.parts.items(), pieces, strict=False)
+            return rows_of({key: part.uniform(piece.reshape(-1, *part.shape)) for (key, part), piece in each})
         if self.is_continuous:
             return np.asarray(self.low + draws * (self.high - self.low), self.dtype)
         return np.asarray(self.low + np.floor(draws * (self.high - np.int64(1) * self.low + 1)), self.dtype)
@@ -117,6 +146,8 @@ class Batches:
 
     def checked_one(self, value: Any) -> Array:
         """Return one member as a batch, or raise a ValueError that names the fault."""
+        if self.parts:
+            return rows_of({key: part.checked_one(own) for key, part, own in self._paired(value)})
         if not self.is_scalar:
             return self.checked([value], 1)
         try:
@@ -130,7 +161,11 @@ class Batches:
         return np.array((number,))
 
     def checked(self, values: Any, count: int) -> Array:
-        """Return `count` members as a new array, or raise a ValueError that names the fault."""
+        """Return `count` members as a new, packed array, or raise a ValueError that names the fault."""
+        if self.parts:
+            if isinstance(values, list) and len(values) == count:
+                return np.concatenate([self.checked_one(value) for value in values])
+            return rows_of({key: part.checked(own, count) for key, part, own in self._paired(values)})
         if self.is_text:
             return self._checked_texts(values, count)
         try:
@@ -152,6 +187,14 @@ class Batches:
         if not (self._safe[0] <= least and most <= self._safe[1] and math.isfinite(least) and math.isfinite(most)):
             self._check_range(batch)
         return batch.astype(float if self.is_continuous and batch.dtype != np.float32 else self._stored)
+
+    def _paired(self, values: Any) -> list[tuple[str, "Batches", Any]]:
+        """Return each key with its part and its values, given a dict or packed rows."""
+        keys = values if isinstance(values, Mapping) else isinstance(values, np.ndarray) and values.dtype.names
+        if set(keys or ()) != self.parts.keys():
+            found = f"the keys {list(keys)}" if keys else type(values).__name__
+            raise ValueError(f"{self.what} must be a dict with the keys {list(self.parts)}, not {found}")
+        return [(key, part, values[key]) for key, part in self.parts.items()]
 
     @property
     def _stored(self) -> type:

@@ -13,7 +13,7 @@ _PARTS = "kmtzbvdrlnpsfg", "aouie", "lrnkdsmbtgzpf", ("uv", "oq", "eq")
 class Question:
     """One observation as text, with the ways to answer it. A game's `in_words` returns it.
 
-    A Discrete or MultiDiscrete action has `choices`. Any other has `read`, which a Text action may leave out.
+    An action that is discrete has `choices`. Any other has `read`, which a Text action may leave out.
     With both, a model that can score picks a word from each list, and `read` gets those words with spaces between
     them. Any other model writes its whole answer at once.
 
@@ -21,7 +21,8 @@ class Question:
         rules: The game, as it is told to this role.
         observation: What the player sees now.
         request: What the player is to do, such as "Pick a name."
-        choices: The word for each action, in order. A MultiDiscrete action has a list of them for each entry.
+        choices: The word for each action, in order. A MultiDiscrete or Dict action has a list of them for each entry,
+            in the order of its space. A model is offered only those that are legal.
         read: A function from a reply to an action, or to None if the reply cannot be used.
         written_request: What a model that writes is asked in place of `request`, where there are both.
         recall: How many of its earlier turns a player is reminded of, unless the user says otherwise.

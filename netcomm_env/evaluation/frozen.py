@@ -11,7 +11,7 @@ import numpy as np
 from typing_extensions import override
 
 from netcomm_env.core import streams
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, rows_of
 from netcomm_env.core.compiling import compiled
 from netcomm_env.core.streams import Keys, Stream
 from netcomm_env.dealing import Deals
@@ -40,6 +40,7 @@ class Played(NamedTuple):
     active: Array
     """Which turns were played, bool (n, turns)."""
     actions: list[Array]
+    """By turn, and packed."""
     heard: dict[int, Array]
     moments: Array
     """From which moment of frozen play each player has its memory, shape (n, roles)."""
@@ -183,13 +184,14 @@ class FrozenAgents(Mapping[str, Callable[[Any], Array]]):
             self._spare.update({name: np.tile(a, (count, *[1] * (a.ndim - 1))) for name, a in own.items()})
         return count
 
-    def _ask(self, agent: int, observations: Any) -> Array:
+    def _ask(self, agent: int, observations: Any) -> Any:
         game, side, simulation = self._simulation.game, self.config.side_of(agent), self._simulation
         rows = game.observation_batches[side].packed(observations)
         seen = game.observation_batches[side].unpacked(rows)
         if simulation.committed[agent]:
             return game.committed_actions(game.roles[side], seen, simulation.codes[[agent] * len(rows)])
-        return self.team.act(np.full(len(rows), self.copy * len(self) + agent), game.sides.index(side), seen, None)
+        actions = self.team.act(np.full(len(rows), self.copy * len(self) + agent), game.sides.index(side), seen, None)
+        return game.action_batches[side].unpacked(actions)
 
 
 def latest_numbers(played: int) -> range:
@@ -262,7 +264,8 @@ class _Collected:
         for turn, mask in rounds.masks.items():
             active[:, turn] = mask
         log, scores = game.record(rounds).astype(self._dtype, copy=False), np.asarray(game.score(rounds), float)
-        self._parts.append([log, scores, rounds.rewards.T, active, *rounds.actions, *rounds.heard.values()])
+        actions = [rows_of(each) if type(each) is dict else each for each in rounds.actions]
+        self._parts.append([log, scores, rounds.rewards.T, active, *actions, *rounds.heard.values()])
 
     def on_seed(self) -> None:
         pass

@@ -32,8 +32,15 @@ class _Record(Recorder):
     def record(self, rounds: Rounds) -> None:
         super().record(rounds)
         self.total += len(rounds) // self.n_games
+        if rounds is self.simulation.void:
+            self.void.append(len(self.log) - 1)
         if self.after_record:
             self.after_record()
+
+    def clear(self) -> None:
+        super().clear()
+        self.void: list[int] = []
+        """The rounds that an illegal action has forfeited, by their places in the log."""
 
     def on_seed(self) -> None:
         if self._clear_on_seed:
@@ -107,7 +114,7 @@ class Monitor:
             each = [self.metrics(game, **options) for game in range(len(self._places))]
             return {name: np.array([values.get(name, np.nan) for values in each]) for name in each[0]}
         evaluation, history = self._measuring(game or 0, options)
-        return evaluation.metrics(history)
+        return self._metrics(game or 0, evaluation, history)
 
     def mean_metrics(self) -> dict[str, float]:
         """Return each metric's mean over the games."""
@@ -116,7 +123,7 @@ class Monitor:
     def summary(self, env: Any, policies: Any, game: int, **options: Any) -> dict[str, float]:
         """Return all that a run reports of one game: with `policies`, their tests too."""
         evaluation, history = self._measuring(game, options, final=True)
-        metrics = evaluation.metrics(history)
+        metrics = self._metrics(game, evaluation, history)
         if policies is not None:
             recorder, copy = self._places[game]
             simulation = recorder.simulation
@@ -131,6 +138,16 @@ class Monitor:
 
     def close(self) -> None:
         """Write what is left to write."""
+
+    def _metrics(self, game: int, evaluation: Evaluation, history: History) -> dict[str, float]:
+        """A forfeited round counts towards the rewards, and its stand-in moves towards no other metric."""
+        metrics, void = evaluation.metrics(history), np.array(self._place(game)[0].void, int)
+        if not len(void):
+            return metrics
+        start = max(0, len(history.log) - history.options.window)
+        played = evaluation.metrics(history._replace(log=np.delete(history.log[start:], void[void >= start] - start)))
+        own = {name: metrics[name] if name.endswith("reward") else played.get(name, np.nan) for name in metrics}
+        return own | {"illegal_share": float((void >= start).sum() / (len(history.log) - start))}
 
     def _place(self, game: int) -> tuple[_Record, int]:
         return self._places[checked("game", game, int, low=0, high=len(self._places) - 1)]  # type: ignore[no-any-return]

@@ -1,6 +1,7 @@
 """Measures that correlation cannot give: frozen agents are paired at will, and their messages tampered with."""
 
 import math
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -128,7 +129,8 @@ def _influence(agents: FrozenAgents, game: Game, node: int, size: int) -> float:
         messages = heard[np.tile(firsts[common], n_situations * tries)]
         each = tries * len(common)
         played = agents.play(game, np.resize(pairs, (n_situations, 2)), each, heard={said: messages}, repeats=each)
-        answers = _labels(game.effect_of(said + 1, played.actions[said + 1])).reshape(n_situations, tries, -1)
+        effects = game.effect_of(said + 1, game.action_batches[side].unpacked(played.actions[said + 1]))
+        answers = _labels(effects).reshape(n_situations, tries, -1)
         return np.asarray(answers[played.active[:, said + 1].reshape(n_situations, -1).all(axis=1)].swapaxes(0, 1))
 
     n_situations = int(np.clip(size // 3 // len(common), 1, _SITUATIONS))
@@ -138,6 +140,8 @@ def _influence(agents: FrozenAgents, game: Game, node: int, size: int) -> float:
     return causal_influence(found, shares(counts[common])) if found.size else math.nan
 
 
-def _labels(values: Array) -> Array:
-    """Number the different members of a batch from 0, be they texts or arrays of any shape."""
+def _labels(values: Any) -> Array:
+    """Number the different members of a batch from 0, be they texts, dicts or arrays of any shape."""
+    if isinstance(values, dict):
+        return labels(np.column_stack([_labels(part) for part in values.values()]))
     return labels(values.astype(str) if values.dtype == object else values.reshape(len(values), -1))

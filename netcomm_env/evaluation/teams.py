@@ -14,7 +14,7 @@ from netcomm_env.game import Game
 from netcomm_env.recording import Recorder
 from netcomm_env.simulation import Simulation
 from netcomm_env.views.aec import AECView
-from netcomm_env.views.base import is_wrapped, layers_of
+from netcomm_env.views.base import is_wrapped, layers_of, observed_space
 from netcomm_env.views.meetings import Meetings
 from netcomm_env.views.playing import agent_of, play_rounds, policy_of
 
@@ -27,7 +27,7 @@ class Team(ABC):
 
     @abstractmethod
     def act(self, seats: Array, turn: int, observations: Any, active: Array | None) -> Array:
-        """Return an action for each row of a batch, whose turns come in order.
+        """Return an action for each row of a batch, packed, whose turns come in order.
 
         `seats`, shape (n,), are the agents' numbers, counted on through the populations if there are several.
         `observations` are as the rules give them: an array or, for a `Dict` space, a dict of arrays.
@@ -79,7 +79,7 @@ class Policies(Team):
         seen = game.observation_batches[game.sides[turn]].packed(observations)
         rows = np.arange(len(seats)) if active is None else np.flatnonzero(active)
         rows = rows[np.argsort(seats[rows], kind="stable")]
-        for own in np.split(rows, np.flatnonzero(np.diff(seats[rows])) + 1):
+        for own in np.split(rows, np.flatnonzero(np.diff(seats[rows])) + 1) if len(rows) else ():
             actions[own] = self._answers(int(seats[own[0]]), turn, seen[own])
         return actions
 
@@ -168,7 +168,7 @@ class _Examiner(AECEnv):  # type: ignore[misc]
         self.answers.append(action)
 
     def observation_space(self, agent: str) -> Any:
-        return self._config.game.observation_batches[self._side(agent)].space
+        return observed_space(self._config.game, self._config.game.roles[self._side(agent)])
 
     def action_space(self, agent: str) -> Any:
         return self._config.game.action_batches[self._side(agent)].space

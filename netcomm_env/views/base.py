@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import networkx as nx
-from gymnasium.spaces import Text
+from gymnasium.spaces import Dict, Text
 
 from netcomm_env.config import Config
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import checked, unknown
-from netcomm_env.core.spaces import Space
+from netcomm_env.core.spaces import MASK, Space
 from netcomm_env.game import Game
 from netcomm_env.simulation import Simulation
 from netcomm_env.views.meetings import Meetings
@@ -119,6 +119,8 @@ def observed_space(game: Game, role: str) -> Space:
     if isinstance(space, Text):
         space = copy.copy(space)
         space.min_length = 0
+    if isinstance(space, Dict) and (masks := game.mask_batches[game.roles.index(role)]):
+        space = Dict([(key, copy.deepcopy(masks.shown) if key == MASK else part) for key, part in space.items()])
     return space
 
 

@@ -29,7 +29,7 @@ class Meetings(Simulation):
         self.in_round: dict[int, Rounds] = {}
         """For each role, the last round of which its player's `start_round` was told."""
         self._offset = config.roster.offsets[1]
-        self._observations, self._actions = self.game.observation_batches, self.game.action_batches
+        self._observations = self.game.observation_batches
         self._reported = [(name, type(value)) for name, value in self.game.infos.items()]
 
     @override

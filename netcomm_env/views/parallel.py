@@ -31,7 +31,7 @@ class ParallelView(MultiAgentView, ParallelEnv):  # type: ignore[misc]
             if not isinstance(actions, Mapping) or name not in actions:
                 raise ValueError(f"it is the turn of {name}: step needs a dict with an action for it")
         chosen = [
-            batches.checked_one(actions[acting[row]]) if row in acting else batches.blank(1)
+            batches.checked_one(actions[acting[row]]) if row in acting else batches.no_actions(1)
             for row in range(len(seats))
         ]
         due, rewards = simulation.step(np.concatenate(chosen)), dict.fromkeys(self.agents, 0.0)

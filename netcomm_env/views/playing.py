@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pettingzoo import AECEnv
 
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, rows_in
 from netcomm_env.views.base import is_wrapped, simulation_of
 from netcomm_env.views.meetings import Meetings
 
@@ -146,7 +146,7 @@ def play_round(
         action = take_seat(simulation, policies, agent)(observation)
         env.step(action)
         # Otherwise the policy's own action is kept, since a wrapper may have mapped it to another.
-        last_actions[side] = rounds.actions[turn][0] if is_committed else action
+        last_actions[side] = rows_in(rounds.actions[turn], 0) if is_committed else action
         turns.append((side, observation, last_actions[side]))
         payments.append((env.rewards[pair[0]], env.rewards[pair[1]]))
 

@@ -102,4 +102,6 @@ class SB3View(VecEnv):
 
 
 def _stacked(rows: list[Any]) -> Any:
-    return {key: np.array([row[key] for row in rows]) for key in rows[0]} if type(rows[0]) is dict else np.array(rows)
+    if type(rows[0]) is tuple:  # The mask of a MultiDiscrete.
+        return tuple(_stacked([*each]) for each in zip(*rows, strict=True))
+    return {key: _stacked([row[key] for row in rows]) for key in rows[0]} if type(rows[0]) is dict else np.array(rows)

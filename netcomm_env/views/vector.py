@@ -8,6 +8,7 @@ from gymnasium import vector
 from gymnasium.vector.utils import batch_space
 
 from netcomm_env.core.arrays import Array
+from netcomm_env.core.spaces import MASK
 from netcomm_env.simulation import Simulation
 from netcomm_env.views.base import View, observed_space
 
@@ -101,11 +102,13 @@ class VectorView(View[Simulation], vector.VectorEnv[Any, Any, Any]):
         }
         self.viewer.refresh()
         has_ended = simulation.over and simulation.terminates
-        seen = (
+        seen: Any = (
             game.observe_waiting(game.roles[side], simulation.turn, rounds) if has_ended else simulation.observations()
         )
         batches = game.observation_batches[side]
         seen = tuple(seen) if batches.is_text else batches.unpacked(batches.packed(seen))
+        if masks := game.mask_batches[side]:
+            seen[MASK] = masks.completed(seen[MASK], count)
         return seen, {**infos, **{f"_{name}": self._present for name in infos}}
 
     def _show_spaces(self, side: int) -> None:

@@ -21,6 +21,8 @@ GAMES = {
     "referential": ("referential-", {"message_noise": 0.3, "length_cost": 0.1}),
     "pattern": ("pattern-", {**SMALL, "view_noise": 0.1, "message_noise": 0.2}),
     "stepwise": ("pattern-", {**SMALL, "stepwise": True, "length_cost": 0.01, "vocab_size": 2, "message_length": 3}),
+    "dialogue": ("dialogue-", {"message_noise": 0.3}),
+    "negotiation": ("negotiation-", {"message_noise": 0.3}),
     "signalling": ("signalling-", {"message_noise": 0.3}),
     "asking": ("asking-", {}),
     "pointing": ("pointing-", {}),
@@ -30,10 +32,12 @@ GAMES = {
 def choose(simulation):
     """Choose by all that the acting agent sees, so that a stale memory or a wrong deal shows."""
     rounds, actions = simulation.rounds, simulation.game.action_batches[simulation.side]
-    seen = np.asarray(simulation.observations(), float).reshape(len(rounds), -1)
+    seen = simulation.observations()
+    parts = [part for key, part in seen.items() if key != "action_mask"] if isinstance(seen, dict) else [seen]
+    seen = np.hstack([np.reshape(part, (len(rounds), -1)) for part in parts], dtype=float)
     mixed = np.round(seen, 3) @ np.sqrt(np.arange(2, seen.shape[1] + 2)) + 0.618 * rounds.number + 0.37 * rounds.copy
     draws = np.multiply.outer(mixed + simulation.turn, np.arange(1, 1 + np.prod(actions.shape, dtype=int))).round(6) % 1
-    return actions.checked(actions.uniform(draws.reshape(-1, *actions.shape)), len(rounds))
+    return simulation.made_legal(actions.checked(actions.uniform(draws.reshape(-1, *actions.shape)), len(rounds)))
 
 
 def society(kind, prefix, folder, rng):

@@ -160,7 +160,7 @@ FAULTS = {
         ),
     },
     "flat Dict of any but Text": receiving(Dict(words=Text(5))),
-    "cannot be a Dict": {"action_space": lambda _, role: Dict(move=Discrete(3))},
+    "needs the key 'message'": {"action_space": lambda _, role: Dict(move=Discrete(3))},
 }
 
 

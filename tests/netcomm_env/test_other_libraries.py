@@ -1,5 +1,6 @@
 """An optional group: `pip install -e ".[dev,interop]"`."""
 
+import own_games  # noqa: F401
 import pytest
 
 from netcomm_env import make, make_parallel
@@ -35,6 +36,33 @@ def test_tianshou_collects():
     assert collector.collect(n_step=200, random=True).n_collected_steps == 200
     assert not buffer.rew[::2].any()  # Speakers' turns.
     assert buffer.rew[1::2].max() > 0
+
+
+@pytest.mark.slow
+def test_tianshou_keeps_to_the_masks():
+    pytest.importorskip("tianshou", reason=NEEDS)
+    from tianshou.algorithm.multiagent.marl import MultiAgentOffPolicyAlgorithm
+    from tianshou.algorithm.random import MARLRandomDiscreteMaskedOffPolicyAlgorithm
+    from tianshou.data import Collector, VectorReplayBuffer
+    from tianshou.env import DummyVectorEnv, PettingZooEnv
+
+    game = RecordMetrics(make("shelf-v0"))
+    env = PettingZooEnv(game)
+    players = [MARLRandomDiscreteMaskedOffPolicyAlgorithm(env.action_space) for _ in env.agents]
+    both = MultiAgentOffPolicyAlgorithm(algorithms=players, env=env)
+    collector = Collector(both, DummyVectorEnv([lambda: env]), VectorReplayBuffer(200, 1))
+    collector.reset(gym_reset_kwargs={"seed": 0})
+    collector.collect(n_step=200)
+    assert len(game.log["gone"]) == 100 and (game.log["action_1"] != game.log["gone"]).all()
+    assert set(game.log["action_1"]) == {0, 1, 2, 3}
+
+
+@pytest.mark.slow
+def test_torchrl_keeps_to_the_masks():
+    envs = pytest.importorskip("torchrl.envs", reason=NEEDS)
+    game = RecordMetrics(make("shelf-v0"))
+    envs.PettingZooWrapper(game, use_mask=True, categorical_actions=True).rollout(200)
+    assert len(game.log["gone"]) == 100 and (game.log["action_1"] != game.log["gone"]).all()
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from baselines.learners.language.reading import answer_in, choice_in, is_refusal
 from baselines.learners.language.replies import Replies
 from netcomm_env import Game, Transition
 from netcomm_env.core.arrays import Array
+from netcomm_env.core.masks import legal_values, random_action
 from netcomm_env.core.spaces import Batches
 from netcomm_env.core.words import Question
 
@@ -50,32 +52,26 @@ class LanguageAgent(Served):
         self._memory: list[str] = []
         self._written: dict[str, str] = {}
         """Its free replies in the round at play, by what it saw."""
+        self._this_round: list[str] = []
+        """Its turns in the round at play, if it has several."""
+
+        if len(game.turns) > len(game.roles):
+            self.start_round = self._forget_round
 
     def act(self, observation: Any) -> Any:
         """Return an action: one call for a free reply, or one for each entry that has choices."""
         question, entries = ask_game(self._fixed.game, self._fixed.role, observation)
-        actions = self._fixed.actions
-        if not entries or (question.read and not self._fixed.model.can_score):
-            return self._write(replace(question, request=question.written_request or question.request))
-        picked: list[str] = []
-        for words in entries:
-            picked.append(self._pick(question, words, picked))
-        if question.read is None:
-            places = [list(words).index(word) for words, word in zip(entries, picked, strict=True)]
-            return actions.member([actions.low + np.reshape(places, actions.shape)], 0)
-        if (action := self._read(question, " ".join(picked))) is None:
-            raise ValueError(f"the read of {type(self._fixed.game).__name__} makes no action of its choices {picked}")
+        action = self._choose(question, entries, observation)
+        if hasattr(self, "start_round"):
+            self._this_round.append(self._retold(question, entries, action))
         return action
 
     def learn(self, transition: Transition) -> None:
         """Remember a turn: what was seen, the answer that counted, and the reward."""
         question, entries = ask_game(self._fixed.game, self._fixed.role, transition.observation)
-        if entries and question.read is None:
-            places = np.ravel(transition.action - self._fixed.actions.low)
-            answer = " ".join(words[place] for words, place in zip(entries, places, strict=True))
-        else:
-            answer = self._written.get(question.observation, "(nothing that could be used)")
-        self._memory.append(f"- {question.observation} You answered: {answer}. You got {transition.reward:.3g} points.")
+        self._memory.append(
+            f"{self._retold(question, entries, transition.action)} You got {transition.reward:.3g} points."
+        )
         recall = question.recall if self._fixed.options.recall is None else self._fixed.options.recall
         del self._memory[: max(0, len(self._memory) - recall)]
         if transition.round_ended:
@@ -94,6 +90,31 @@ class LanguageAgent(Served):
         options = self._fixed.options
         return float((options.request or {}).get("temperature") or options.temperature) if self.explore else 0.0
 
+    def _forget_round(self) -> None:
+        self._this_round, self._written = [], {}
+
+    def _retold(self, question: Question, entries: list[Sequence[str]], action: Any) -> str:
+        if entries and question.read is None:
+            places = self._fixed.actions.entries(action) - np.ravel(self._fixed.actions.low)
+            answer = " ".join(words[place] for words, place in zip(entries, places, strict=True))
+        else:
+            answer = self._written.get(question.observation, "(nothing that could be used)")
+        return f"- {question.observation} You answered: {answer}."
+
+    def _choose(self, question: Question, entries: list[Sequence[str]], observation: Any) -> Any:
+        actions = self._fixed.actions
+        if not entries or (question.read and not self._fixed.model.can_score):
+            return self._write(replace(question, request=question.written_request or question.request), observation)
+        picked, masks = list[str](), {} if question.read else legal_values(actions, observation)
+        for place, words in enumerate(entries):
+            picked.append(self._pick(question, [*compress(words, masks[place])] if place in masks else words, picked))
+        if question.read is None:
+            places = [list(words).index(word) for words, word in zip(entries, picked, strict=True)]
+            return actions.from_entries(np.ravel(actions.low) + places)
+        if (action := self._read(question, " ".join(picked), None)) is None:
+            raise ValueError(f"the read of {type(self._fixed.game).__name__} makes no action of its choices {picked}")
+        return action
+
     def _pick(self, question: Question, words: Sequence[str], so_far: Sequence[str]) -> str:
         if len(words) == 1:
             return words[0]
@@ -108,17 +129,17 @@ class LanguageAgent(Served):
         # The first of a shuffled list is a uniform choice.
         return str(self._call(question, shuffled, so_far, read) or shuffled[0])
 
-    def _write(self, question: Question) -> Any:
-        action = self._call(question, [], [], lambda reply, _: self._read(question, answer_in(reply.text)))
+    def _write(self, question: Question, observation: Any) -> Any:
+        action = self._call(question, [], [], lambda reply, _: self._read(question, answer_in(reply.text), observation))
         if action is not None:
             return action
         actions = self._fixed.actions
         if actions.is_text or not np.isfinite([actions.low, actions.high]).all():
             return actions.member(actions.blank(1), 0)
-        return actions.member(actions.uniform(self._rng.random((1, *actions.shape))), 0)
+        return random_action(actions, observation, self._rng)
 
-    def _read(self, question: Question, text: str) -> Any:
-        """Return the action that a free answer stands for, or None."""
+    def _read(self, question: Question, text: str, observation: Any) -> Any:
+        """Return the action that a free answer stands for, or None. One that `observation` forbids is none."""
         actions = self._fixed.actions
         if is_refusal(text):
             return None
@@ -127,7 +148,10 @@ class LanguageAgent(Served):
             action = actions.member(actions.checked_one(action), 0) if text and action is not None else None
         except ValueError:  # Such as that of `float`, or an action outside its space.
             return None
-        if self.explore and action is not None:
+        for place, legal in legal_values(actions, observation).items() if action is not None else ():
+            if not legal[int(actions.entries(action)[place] - np.ravel(actions.low)[place])]:
+                return None
+        if (self.explore or hasattr(self, "start_round")) and action is not None:
             self._written[question.observation] = " ".join((action if actions.is_text else text).split()).rstrip(".")
         return action
 
@@ -136,7 +160,7 @@ class LanguageAgent(Served):
     ) -> Any:
         fixed, model = self._fixed, self._fixed.model
         template = template_for(fixed.options.template, fixed.role)
-        prompt = prompt_of(template, fixed.role, question, self._memory, choices, so_far)
+        prompt = prompt_of(template, fixed.role, question, [*self._memory, *self._this_round], choices, so_far)
         # The seed tells this call from another with the same prompt, and a resumed run draws the same one.
         seed = int(self._rng.integers(2**31))
         call = {"agent": fixed.name, "test": not self.explore, "seed": seed, "prompt": prompt, "choices": choices}

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-from gymnasium.spaces import Discrete, MultiDiscrete, Text
+from gymnasium.spaces import Dict, Discrete, MultiDiscrete, Text
 
 from netcomm_env import Config, Game
 from netcomm_env.core.options import unknown
@@ -52,7 +51,7 @@ def ask_game(game: Game, role: str, observation: Any) -> tuple[Question, list[Se
     question, source = game.in_words(role, observation), f"{type(game).__name__}.in_words"
     if not isinstance(question, Question):
         raise ValueError(f"{source} must return a netcomm_env.Question, not {question!r:.60}")
-    space = game.action_batches[game.roles.index(role)].space
+    space = (actions := game.action_batches[game.roles.index(role)]).space
     if not len(question.choices):
         if question.read is None and not isinstance(space, Text):
             raise ValueError(f"{source} must give the {role} choices, or a function that can read a reply")
@@ -64,9 +63,9 @@ def ask_game(game: Game, role: str, observation: Any) -> tuple[Question, list[Se
     if (most := max(map(len, entries))) > MAX_CHOICES:
         raise ValueError(f"a prompt lists at most {MAX_CHOICES:,} choices, and the {role} has {most:,}")
     if question.read is None:
-        if not isinstance(space, Discrete | MultiDiscrete):
+        if actions.is_continuous or not isinstance(space, Discrete | MultiDiscrete | Dict):
             raise ValueError(f"the {role}'s actions are a {type(space).__name__}, so {source} must give read too")
-        if list(map(len, entries)) != np.ravel(space.n if isinstance(space, Discrete) else space.nvec).tolist():
+        if list(map(len, entries)) != actions.counts:
             raise ValueError(f"{source} must give the {role} one word for each action of {space}")
     for words in entries:
         check_choices(f"the choices of {source}", words)

@@ -49,7 +49,7 @@ class _Preset(Annealed, PolicyAlgorithm):
     @override
     def make_actor(self, seat: Seat) -> Any:
         sizes = [seat.n_features, *self.hidden_sizes, Head.of(seat.action_space).size]
-        return Describing(sizes) if "describer" in seat.roles else MLP(sizes)
+        return Describing(sizes) if "describer" in seat.roles and not self.is_recurrent else super().make_actor(seat)
 
 
 class PatternPPO(_Preset, PPO):

@@ -38,6 +38,7 @@ class _Preset(PhasedCost, PolicyAlgorithm):
     batch_size: int = 100
     learning_rate = 2e-3
     entropy_falls, listener_entropy_weight = False, 0.0
+    is_recurrent = False  # A role has one turn, so its `network` runs through the tokens instead.
 
     @override
     def check(self) -> None:
@@ -86,7 +87,7 @@ class _Preset(PhasedCost, PolicyAlgorithm):
 class ReferentialReinforce(_Preset, Reinforce):
     """REINFORCE, with the recipe that lets a population learn."""
 
-    network, samples = "lstm", 5
+    network, samples, entropy_weight = "lstm", 5, 0.3
     baseline: Literal["standardized", "mean", "none"] = "standardized"
     speaker_reward = "expected"
 

@@ -122,7 +122,7 @@ class Coordination(Game):
     def transmit(self, turn: int, rounds: Rounds) -> Array:
         if not self.message_noise:
             return np.asarray(self._messages_sent[rounds.actions[SPEAKER]])
-        heard = rounds.actions[SPEAKER].copy()
+        heard: Array = rounds.actions[SPEAKER].copy()
         _hear(heard, self._fields, rounds.index, rounds.keys[_CHANNEL])
         return heard
 

@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 COMMANDS = {
     "train": "Train a baseline, or your own agents, on one environment.",
     "list": "Show the environments and learners, or the options of one.",
+    "explore": "Write a page that shows what the agents of a run are saying.",
     "analyze": "Give the metrics and pictures of a run folder, or of a CSV of rounds.",
     "sweep": "Run a grid of settings and seeds on all cores, or on a cluster.",
     "compare": "Compare runs and sweeps, with intervals, and write figures and tables for a paper.",

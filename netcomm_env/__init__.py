@@ -3,6 +3,7 @@
 from netcomm_env import metrics, policies, wrappers
 from netcomm_env.checking import check_game
 from netcomm_env.config import Config
+from netcomm_env.core.glosses import Gloss
 from netcomm_env.core.meanings import Meaning
 from netcomm_env.core.options import option
 from netcomm_env.core.words import Question, made_up_words
@@ -28,6 +29,7 @@ __all__ = [
     "DropFailedTies",
     "FrozenAgents",
     "Game",
+    "Gloss",
     "History",
     "Meaning",
     "Memory",

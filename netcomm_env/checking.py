@@ -12,6 +12,7 @@ from netcomm_env.config import Config
 from netcomm_env.contract import check_form, check_spelling
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
+from netcomm_env.core.glosses import Gloss
 from netcomm_env.core.options import refuse_unknown
 from netcomm_env.core.spaces import HEARD, MASK, MESSAGE, Batches
 from netcomm_env.dealing import checked_deal
@@ -201,7 +202,17 @@ def _check_measures(game: Game, rounds: Rounds, graph: nx.Graph) -> None:
     if np.shape(game.score(rounds)) != (len(rounds),):
         raise ValueError(f"{title}.score must return a number for each round, shape ({len(rounds)},)")
     history = History(log.astype(log_dtype(game)), [graph], options=game.metric_options())
-    checked_metrics(game.metrics(logged_rounds(game, history, len(log))), f"{title}.metrics")
+    checked_metrics(game.metrics(logged := logged_rounds(game, history, len(log))), f"{title}.metrics")
+    for turn in range(len(game.turns)):
+        if (gloss := game.gloss(turn, logged if logged.actions else rounds)) is None:
+            continue
+        if not (isinstance(gloss, Gloss) and isinstance(gloss.values, Mapping)):
+            raise ValueError(
+                f"{title}.gloss must return netcomm_env.Gloss({{name: values}}) or None, not {gloss!r:.60}"
+            )
+        for name, values in [*gloss.values.items(), ("among", gloss.among), ("move", gloss.move)]:
+            if values is not None and np.shape(values)[:1] != (len(rounds),):
+                raise ValueError(f"{title}.gloss must give {name!r} a row for each round, not shape {np.shape(values)}")
 
 
 def _check_noise(game: Game, actions: list[list[Array]]) -> None:

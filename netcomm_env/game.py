@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Text, flatten, flatten_space
 
 from netcomm_env.core.arrays import Array, columns_of, rows_of, widened
+from netcomm_env.core.glosses import Gloss
 from netcomm_env.core.masks import Masks
 from netcomm_env.core.meanings import Meaning
 from netcomm_env.core.options import Declared, Options, option
@@ -110,6 +111,14 @@ class Game(Declared):
     def score(self, rounds: Rounds) -> Array:
         """Return what cross-play averages, shape (n,): by default, the mean reward of the two players."""
         return np.asarray(rounds.rewards.mean(axis=0))
+
+    def gloss(self, turn: int, rounds: Rounds) -> Gloss | None:
+        """Return what a turn of some finished rounds stands for. With None, a meaning is what the speaker saw.
+
+        The explorer shows these values. Where a message's meaning has several, the game also gets the measures of
+        compositionality.
+        """
+        return None
 
     def tests(self) -> Mapping[str, Self]:
         """Return variants of the game to score frozen agents on, such as held-out sets, by the prefix of their keys.

@@ -9,13 +9,14 @@ from gymnasium.spaces import Dict
 from scipy.special import ndtri
 from typing_extensions import override
 
-from netcomm_env import Config, Meaning, Rounds, Scene
+from netcomm_env import Config, Gloss, Meaning, Rounds, Scene
 from netcomm_env.core.arrays import Array, columns_of
 from netcomm_env.core.spaces import Space, unit_box
 from netcomm_env.core.streams import Stream
 from netcomm_env.core.words import Question
 from pattern_env import forms, measures, questions, render, rules, text
 from pattern_env.config import MIN_FREE_DOTS, GameOptions
+from pattern_env.curves import curves_through
 from pattern_env.policies import Codebook, English
 from pattern_env.rules import DESCRIBER, DRAWER, ROLES
 from pattern_env.supply import Supply, pattern_set
@@ -192,6 +193,17 @@ class Patterns(GameOptions):
             "muted_reward": Meaning("the reward when the drawer hears only noise"),
             "topographic_similarity": Meaning("how far like patterns get like messages, up to 1", 0),
         }
+
+    @override
+    def gloss(self, turn: int, rounds: Rounds) -> Gloss:
+        if turn in self.messages:
+            words = () if self._is_text else [*map(str, range(self.vocab_size)), ""]
+            return Gloss(
+                {"pattern": rounds["index"], "curve": self.supply.patterns.values[rounds["index"]]}, words=words
+            )
+        if turn < len(self.turns) - 1:
+            return Gloss({})
+        return Gloss({"drawing": curves_through(rounds["x"], rounds["y"], np.linspace(0, 1, 40)).clip(0, 1)})
 
     @override
     def pictures(self, rounds: Rounds) -> dict[str, "Figure"]:

@@ -69,6 +69,8 @@ def main(arguments: Sequence[str]) -> None:
     print(f"{run.summary['rounds']:,} rounds in {run.summary['timing']['seconds']:.1f} s. The run is in {folder}")
     if not shows_all:
         print(f"All {len(run.metrics)} metrics: add --all-metrics --resume --out {folder}")
+    if (given["out"] / layout.EXPLORER).exists():
+        print(f"What they are saying: open {printable(str(given['out'] / layout.EXPLORER))} in a browser")
     print(f"The curves: tensorboard --logdir {folder}")
 
 

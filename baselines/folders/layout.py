@@ -1,5 +1,6 @@
 """The layout of a run folder, and reading one."""
 
+import bisect
 import json
 import os
 import platform
@@ -8,24 +9,32 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 
 from baselines.folders import migrations
+from baselines.folders.behaviour import as_json, lexicon_rows
 from baselines.folders.encoding import with_nan
 from baselines.folders.exact import digest
 from baselines.folders.files import DamagedFile, read_arrays, read_json, with_outlined, write_json, write_outlined
+from baselines.folders.logged import sample_of_log
 from baselines.folders.migrations import FORMAT_VERSION as FORMAT_VERSION
 from baselines.folders.outlines import ARRAYS, DRAWN, drawn_again
+from netcomm_env import registry
 from netcomm_env.core.arrays import Array, widened
 from netcomm_env.core.graphs import graph_from_dict
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 CONFIG = "config.json"
 SUMMARY = "summary.json"
 CURVES = "curves.json"
 GRAPH = "graph.json"
 CROSS_PLAY = "cross_play.json"
+BEHAVIOUR = "behaviour.json"
+EXPLORER = "explorer.html"
 WEIGHTS = "weights.safetensors"
 LOG = "rounds.safetensors"
 CSV_LOG = "rounds.csv"
@@ -71,6 +80,33 @@ class Run:
         if self.folder is None or not (self.folder / LOG).exists():
             raise ValueError(f"{self} kept no log of rounds: train with `out`, or sweep with keep = ['log']")
         return widened(read_arrays(self.folder / LOG))
+
+    def behaviour(self) -> dict[str, Any]:
+        """Read the sample of what the agents said and did at each test or, if there is none, make one of the log."""
+        if self.folder and (self.folder / BEHAVIOUR).exists():
+            check_fields(sample := read_json(self.folder / BEHAVIOUR), self.folder / BEHAVIOUR, points=list)
+            return sample
+        log, entry = self.log(), registry.entries().get(self.config["env"])
+        assert self.folder is not None
+        turns = entry.game.turns if entry and isinstance(entry.game.turns, tuple) else ()
+        graph = self.graph() if (self.folder / GRAPH).exists() else None
+        cross_play = read_json(self.folder / CROSS_PLAY) if (self.folder / CROSS_PLAY).exists() else {}
+        return dict(json.loads(as_json(sample_of_log(log, graph, self.summary["rounds"], turns, cross_play))))
+
+    def lexicon(self, round: int | None = None) -> "pd.DataFrame":
+        """Return the explorer's dictionary: a row for each sampled `agent`, `turn`, `meaning` and `message`.
+
+        `share` is that message's share of the meaning's sampled `rounds`. `has_code` says whether the agent's messages
+        follow their meanings more than by chance. It is that of the last test, or of the last one up to `round`.
+        """
+        import pandas as pd
+
+        sample = self.behaviour()
+        rounds = [point["round"] for point in sample["points"]]
+        if round is not None and round < rounds[0]:
+            raise ValueError(f"the first test was at round {rounds[0]:,}: give that round or a later one")
+        at = len(rounds) - 1 if round is None else bisect.bisect_right(rounds, round) - 1
+        return pd.DataFrame(lexicon_rows(sample, at))
 
     def graph(self) -> nx.Graph:
         """Return the graph that was in force at the end, on nodes 0..n-1. A user's nodes have their `name`."""

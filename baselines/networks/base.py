@@ -71,17 +71,19 @@ class MLP(Network):
 
 
 class Recurrent(Network):
-    """A ReLU network with layers of these sizes, in which a GRU follows the last hidden layer and has as many units."""
+    """A ReLU network with layers of these sizes, in which a GRU follows the last hidden layer and has as many units.
 
-    def __init__(self, sizes: Sequence[int]) -> None:
+    The weights on the way in start `gain` times as large as PyTorch's. With 1, what was heard fades within two turns.
+    """
+
+    def __init__(self, sizes: Sequence[int], gain: float = 6**0.5) -> None:
         *lower, self.units, outputs = sizes
         gates = [self.units, 3 * self.units]
         layers = {"see": [*lower, self.units], "new": gates, "old": gates, "say": [self.units, outputs]}
         self._layers = {name: MLP(each) for name, each in layers.items()}
         parts = Networks(self._layers).parts
-        # He's larger weights on the way in. With PyTorch's, what was heard fades within two turns, and is never used.
         for name in (name for name in parts if name.startswith(("see", "new")) and name.endswith("weight")):
-            parts[name] = Part(parts[name].shape, 6**0.5 * parts[name].bound)
+            parts[name] = Part(parts[name].shape, gain * parts[name].bound)
         super().__init__(parts)
 
     @override

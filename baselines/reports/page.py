@@ -53,6 +53,10 @@ class Report:
         cells = [[_cell(value) for value in row] for row in rows]
         self.blocks.append({"kind": "table", "header": header, "rows": cells, "text": caption})
 
+    def links(self, text: str, targets: Mapping[str, str]) -> None:
+        """Add a list that unfolds, of relative paths by their labels."""
+        self.blocks.append({"kind": "links", "text": text, "targets": targets})
+
     def means(self, runs: pd.DataFrame, factor: str, metrics: Sequence[str]) -> None:
         """Add a table of the means of `metrics`, with a row for each value of the column `factor`."""
         rows = [

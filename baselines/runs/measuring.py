@@ -9,6 +9,7 @@ import networkx as nx
 import numpy as np
 
 from baselines.agent import global_generators_kept
+from baselines.folders.behaviour import society_of, without_blanks
 from baselines.folders.layout import CROSS_PLAY, GRAPH
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
@@ -17,6 +18,8 @@ from netcomm_env.checking import checked_metrics
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.meanings import Meaning
 from netcomm_env.evaluation.base import Evaluation, Findings
+from netcomm_env.evaluation.behaviour import Sampler
+from netcomm_env.measures.cross_play import probed_agents
 from netcomm_env.measures.structure import graph_notes
 
 if TYPE_CHECKING:
@@ -32,6 +35,9 @@ LEGEND = {
 _TEST_POINTS = 10
 _SHARE_ALONG, _FEWEST_ALONG, _MOST_ALONG = 0.1, 200, 2000
 """Tests along the way play this share of a run's rounds together, and each between these numbers."""
+_SAMPLED_ALONG, _SAMPLED_AT_END, _MOST_SAMPLES = 10_000, 6400, 50
+"""The real rounds in all samples of behaviour along the way, and in the last; and how many samples there may be."""
+_MOST_UNTESTED = 40
 
 
 def key_numbers(
@@ -95,6 +101,9 @@ class Measurer:
         self.trainer, self.evaluation, self.is_stopped = trainer, trainer.evaluation, False
         self._findings = Findings()
         """Of the first population's latest test."""
+        self.behaviour: dict[str, Any] | None = None
+        """The sample of the first population's behaviour, if one is to be kept."""
+        self._sampler: Sampler | None = None
         plan, by_test = trainer.plan, not self.evaluation.reports_training
         self._is_costly = any(learner.is_costly for learner in plan.learners)
         usual = (
@@ -178,18 +187,43 @@ class Measurer:
         evaluation, histories = self.evaluation, [each._replace(is_final=final) for each in self.trainer.histories()]
         each = [evaluation.metrics(history) if evaluation.reports_training else {} for history in histories]
         each[0] |= self.trainer.metrics()
-        if is_tested:
+        is_scored = final or self.trainer.is_tested_along
+        if is_tested and (is_scored or self.behaviour is not None):
             # Along the way, the cross-play of one fixed pair would only repeat its test.
             probes = not self._is_costly and (final or evaluation.reports_training or self.trainer.config.has_graph)
             rounds = self._final if final else self._along
             with self.trainer.frozen(final=final) as frozen:
-                tests = evaluation.test(FrozenAgents(*frozen), histories, rounds, probes=probes) if frozen else []
-            self._findings = tests[0] if tests else Findings()
+                agents = frozen and FrozenAgents(*frozen)
+                tests = evaluation.test(agents, histories, rounds, probes=probes) if agents and is_scored else []
+                self._findings = tests[0] if tests else Findings()
+                if agents and self.behaviour is not None and not self._is_costly:
+                    self._sample(agents, self.behaviour, final=final)
             for metrics, findings in zip(each, tests, strict=False):
                 metrics |= findings.metrics
         if "round" in each[0]:
             raise ValueError("a metric cannot be called 'round', which is the curves' own axis: rename it")
         return each
+
+    def _sample(self, agents: FrozenAgents, behaviour: dict[str, Any], *, final: bool) -> None:
+        position, rounds, found = self.trainer.position, self.trainer.plan.rounds, self._findings.cross_play
+        points = [point for point in behaviour.get("points", []) if point["round"] < position]
+        is_due = not points or points[-1]["round"] * _MOST_SAMPLES // rounds < position * _MOST_SAMPLES // rounds
+        if not (final or (is_due and position < rounds)):
+            return
+        self._sampler = self._sampler or Sampler(agents, self.evaluation.tested_games)
+        size = _SAMPLED_AT_END if final else min(self._along, _SAMPLED_ALONG // min(self._n_tests, _MOST_SAMPLES))
+        size //= 4 if agents.team.plays_in_order else 1
+        nodes = (
+            found.agents if found else probed_agents(agents.graph, _MOST_UNTESTED, np.random.default_rng(agents.seed))
+        )
+        point = {"round": position, "agents": nodes, "cross_play": found.cross_play if found else None}
+        point |= self._sampler.sample(agents, nodes, size)
+        for part in (point, *point["tries"]):
+            part["rounds"] = without_blanks(part["rounds"])
+        society = society_of(agents.graph, nodes)
+        if society != next((each["society"] for each in reversed(points) if "society" in each), None):
+            point["society"] = society
+        behaviour.update(self._sampler.header, points=[*points, point])
 
     def _call_back(self, metrics: Mapping[str, float], *, final: bool) -> dict[str, float]:
         callback: Callable[[Progress], Any] | None = self.trainer.plan.run.callback

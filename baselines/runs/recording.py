@@ -5,13 +5,16 @@ import shutil
 import time
 import warnings
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from baselines.agent import Served
+from baselines.explorer import write_explorer
 from baselines.folders import layout
+from baselines.folders.behaviour import as_json
 from baselines.folders.encoding import plain
-from baselines.folders.files import write_arrays, write_json, write_whole
+from baselines.folders.files import DamagedFile, read_json, write_arrays, write_json, write_whole
 from baselines.folders.private import scrubbed
 from baselines.folders.tables import log_as_csv
 from baselines.runs.checkpoint import Checkpoints, Curves
@@ -94,10 +97,14 @@ class OnDisk(Recording):
         self._checkpoints = Checkpoints(folder, self.measurer, stored)
         self.curves, seconds = self._checkpoints.restore()
         self.started -= seconds
-        self._saved_at = time.perf_counter()
+        self._saved_at, self._behaviour, self._n_written = time.perf_counter(), dict[str, Any](), 0
+        with suppress(FileNotFoundError, DamagedFile):  # The explorer then begins at the checkpoint.
+            points = read_json(folder / layout.BEHAVIOUR).get("points", [])
+            self._behaviour["points"] = [point for point in points if point["round"] <= trainer.position]
+        self.measurer.behaviour = self._behaviour
 
         # The final files of a shorter run must not pass for this one's. Its checkpoint needs its log until the end.
-        optional = [layout.KEPT[name] for name in ("csv", "pictures", "animation")]
+        optional = [layout.EXPLORER, *(layout.KEPT[name] for name in ("csv", "pictures", "animation"))]
         for pattern in (layout.SUMMARY, layout.CURVES, layout.GRAPH, layout.CROSS_PLAY, layout.WEIGHTS, *optional):
             for stale in folder.glob(pattern):
                 stale.unlink()
@@ -118,6 +125,8 @@ class OnDisk(Recording):
     def checkpoint(self, after_seconds: float) -> None:
         """Save, if the last checkpoint is older than `after_seconds`."""
         if time.perf_counter() - self._saved_at >= after_seconds:
+            if len(self._behaviour.get("points", ())) > self._n_written:
+                self._write_behaviour()
             self._checkpoints.save(self.curves, time.perf_counter() - self.started)
             self._saved_at = time.perf_counter()
 
@@ -143,6 +152,9 @@ class OnDisk(Recording):
             self._events.picture(name, content, trainer.position)
         if "animation" in self._keep:
             self._write_animations()
+        self._write_behaviour()
+        if "pictures" in self._keep and ("roles" in self._behaviour or self._has_plain_log()):
+            write_explorer(layout.Run(folder, layout.read_config(folder), summary, self.curves))
         if "log" not in self._keep:
             (folder / layout.LOG).unlink(missing_ok=True)
         write_json(folder / layout.SUMMARY, summary)
@@ -151,6 +163,16 @@ class OnDisk(Recording):
         if "checkpoint" not in self._keep or "log" in self._keep:
             shutil.rmtree(folder / layout.LOG_PARTS, ignore_errors=True)
         return summary
+
+    def _write_behaviour(self) -> None:
+        if "roles" in self._behaviour:
+            write_whole(self._folder / layout.BEHAVIOUR, as_json(self._behaviour))
+            self._n_written = len(self._behaviour["points"])
+
+    def _has_plain_log(self) -> bool:
+        """Return whether the explorer can fall back on the log, as it must for a language model."""
+        record = type(self.trainer.config.game).record
+        return "log" in self._keep and record.__module__.partition(".")[0] in ("netcomm_env", "pattern_env")
 
     def _write_log(self, columns: dict[str, Array]) -> None:
         if "log" in self._keep:

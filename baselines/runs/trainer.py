@@ -28,13 +28,16 @@ class Trainer(ABC):
     """The policies that tests are put to, by name."""
     trains_many = False
     """Whether it has several `histories`, each of which the summary then lists."""
+    is_tested_along = True
+    """Whether a test before the end would tell anything new."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.position = plan, 0
         # A run is one endless episode, or as many as it takes of a game's own short ones.
         game = type(plan.config.game)
         self.config: Config[Any] = replace(
-            plan.config.changed(max_cycles=game.max_cycles if game.terminates else plan.rounds), is_endless=True
+            plan.config.changed(max_cycles=game.max_cycles if game.terminates else plan.rounds),
+            is_endless=True,
         )
         self.evaluation = Evaluation(self.config, window=plan.run.window)
         self.log: Array | None = None

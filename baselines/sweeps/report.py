@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from baselines.folders.layout import EXPLORER
 from baselines.reports.comparison import Numbers
 from baselines.reports.intervals import FEWEST_SEEDS
 from baselines.reports.page import Report
@@ -26,6 +27,10 @@ def begin_report(title: str, sweep: Sweep) -> Report:
     if sweep.failures:
         causes = [(name, text.strip().splitlines()[-1]) for name, text in sweep.failures.items()]
         report.table(["failed run", "cause"], causes[:20])
+    if pages := {
+        row["run"]: path for row in sweep.rows if (sweep.folder / (path := f"runs/{row['run']}/{EXPLORER}")).exists()
+    }:
+        report.links(f"See what the agents are saying, in {len(pages):,} of the runs", pages)
     return report
 
 

@@ -15,6 +15,7 @@ from netcomm_env.core.arrays import Array
 from netcomm_env.core.meanings import CHANNEL_GAIN, Meaning
 from netcomm_env.core.options import refuse_unknown
 from netcomm_env.evaluation.frozen import FrozenAgents
+from netcomm_env.evaluation.language import language_metrics
 from netcomm_env.evaluation.probing import PROBED_ROUNDS, probe_agents
 from netcomm_env.game import Game
 from netcomm_env.history import History
@@ -64,7 +65,8 @@ class Evaluation:
         self.options, self._tests = self.game.metric_options(**options), dict[str, Game](self.game.tests())
         self.reports_training = not self._tests
         """Whether a run's plain metrics and its log are those of training. Otherwise they are those of `test`."""
-        self.tested_game: Game = next(iter(self._tests.values()), self.game)
+        self.tested_games = self._tests or {"": self.game}
+        self.tested_game: Game = next(iter(self.tested_games.values()))
 
     def check_run(self) -> None:
         """Refuse, before it starts, a run whose numbers could not be trusted."""
@@ -86,7 +88,8 @@ class Evaluation:
         game = game or self.game
         rounds = self._rounds(history, game)
         own = _own(game.metrics(rounds), f"{type(game).__name__}.metrics")
-        return {"reward": float(rounds.rewards.mean()), **_by_role(game, rounds.rewards), **own}
+        language = {name: value for name, value in language_metrics(game, rounds).items() if name not in own}
+        return {"reward": float(rounds.rewards.mean()), **_by_role(game, rounds.rewards), **own, **language}
 
     def graph_statistics(self, history: History) -> dict[str, float]:
         """Return the measures of the graph, if there is one."""

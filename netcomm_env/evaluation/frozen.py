@@ -89,6 +89,11 @@ class FrozenAgents(Mapping[str, Callable[[Any], Array]]):
         """The graph in force."""
         return self._simulation.society.graphs[self.copy]
 
+    @property
+    def widest_batch(self) -> int:
+        """How many rounds are played at once, at most."""
+        return self._simulation.widest_batch
+
     def population(self, number: int) -> Self:
         """Return the agents of one of the simulation's games."""
         twin = copy.copy(self)
@@ -126,16 +131,41 @@ class FrozenAgents(Mapping[str, Callable[[Any], Array]]):
             heard: For some turns, what each round is to hear instead.
             repeats: This many rounds in a row are the same situation.
         """
-        index = np.zeros((len(pairs) * each, 4), int)
-        index[:, :NUMBER], index[:, NUMBER] = pairs.repeat(each, axis=0), np.arange(len(index)) // repeats
-        simulation, collected = copy.copy(self._simulation), _Collected(game)
-        simulation.game, simulation.n_games, simulation.round, simulation.recorders = game, 1, 0, [collected]
+        situations = np.arange(len(pairs) * each) // repeats
         moments = self._drawn_moments(len(pairs), each // repeats, len(game.roles)).repeat(repeats, axis=0)
-        simulation.script = self._script(simulation, index, moments, 1 if repeats > 1 else each)
+        episode = 1 if repeats > 1 else each
+        return self.play_situations(game, pairs.repeat(each, axis=0), situations, heard, moments, episode)
+
+    def play_situations(
+        self,
+        game: Game,
+        pairs: Array,
+        situations: Array,
+        heard: Mapping[int, Array] | None = None,
+        moments: Array | None = None,
+        episode: int = 1,
+    ) -> Played:
+        """Let each of `pairs` (n, 2) play one round. `situations` (n,), which must be sorted, number their deals."""
+        simulation = self.scripted(game, pairs, situations, moments, episode if self.team.plays_in_order else None)
+        simulation.recorders = [collected := _Collected(game)]
         if heard:
             simulation.tap = partial(_replaced, simulation, heard)
-        self.team.play(simulation, len(index), self.copy * len(self))
-        return collected.joined(moments)
+        self.team.play(simulation, len(pairs), self.copy * len(self))
+        return collected.joined(situations if moments is None else moments)
+
+    def scripted(
+        self, game: Game, pairs: Array, situations: Array, moments: Array | None = None, episode: int | None = None
+    ) -> Simulation:
+        """Return a simulation of those rounds. With the length of an `episode`, they come one at a time."""
+        index = np.zeros((len(pairs), 4), int)
+        index[:, :NUMBER], index[:, NUMBER] = pairs, situations
+        if moments is None:
+            count = max(map(len, self._moments.values()), default=1)
+            moments = (situations[:, None] + np.arange(len(game.roles)) * (count // 2)) % count
+        simulation = copy.copy(self._simulation)
+        simulation.game, simulation.n_games, simulation.round, simulation.recorders = game, 1, 0, []
+        simulation.script = self._script(simulation, index, moments, episode)
+        return simulation
 
     def _drawn_moments(self, n_pairs: int, each: int, n_roles: int) -> Array:
         """Return a moment for each round and role. A pair's player goes through them all before one comes again."""
@@ -146,9 +176,11 @@ class FrozenAgents(Mapping[str, Callable[[Any], Array]]):
         starts = rng.integers(count, size=(n_pairs, passes[-1] + 1, n_roles))
         return rng.permutation(count)[(starts[:, passes] + places[:, None]) % count].reshape(-1, n_roles)
 
-    def _script(self, simulation: Simulation, index: Array, moments: Array, episode: int) -> Callable[[int], Rounds]:
+    def _script(
+        self, simulation: Simulation, index: Array, moments: Array, episode: int | None
+    ) -> Callable[[int], Rounds]:
         """Return the function that gives the rounds of `index` from some row on. An episode has so many rows."""
-        game, width = simulation.game, 1 if self.team.plays_in_order else simulation.widest_batch
+        game, width = simulation.game, 1 if episode else simulation.widest_batch
         keys = Keys(self.seed, 1, (Stream.TEST,))
         deals, memory = Deals.of(game, keys), self._spare
         if self._moments:
@@ -156,7 +188,7 @@ class FrozenAgents(Mapping[str, Callable[[Any], Array]]):
             keys = _SameKeys(keys, n_copies)
 
         def script(start: int) -> Rounds:
-            if start % episode == 0 and isinstance(simulation, Meetings):
+            if episode and start % episode == 0 and isinstance(simulation, Meetings):
                 simulation.in_episode = set()
             start = min(start, len(index) - 1)  # After the last round another begins, and is never played.
             rows = index[start : start + width].copy()

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from gymnasium.spaces import Dict, Discrete, MultiBinary, MultiDiscrete, Space
 
-from netcomm_env import Game, Meaning, Question, Rounds, made_up_words, option, register
+from netcomm_env import Game, Gloss, Meaning, Question, Rounds, made_up_words, option, register
 
 ATTRIBUTES = {
     "colour": ("red", "green", "blue", "purple"),
@@ -112,6 +112,16 @@ class Dialogue(Game):
             "success": Meaning("share of rounds in which both values are named", chance=1 / 16),
             "held_out_success": Meaning("the same for objects that training never showed", chance=1 / 16),
         }
+
+    def gloss(self, turn: int, rounds: Rounds) -> Gloss:
+        task, heard = TASKS[rounds["task"]].T, {"after hearing": rounds.heard[turn - 1]} if turn else {}
+        if self.turns[turn] == "keeper":
+            return Gloss(dict(zip(ATTRIBUTES, WORDS[range(3), rounds["object"]].T, strict=True)) | heard)
+        if turn in self.messages:
+            return Gloss({"task": NAMES[task[0]] + " and " + NAMES[task[1]], **heard})
+        return Gloss(
+            {key: WORDS[wanted, rounds.actions[-1][key]] for key, wanted in zip(("first", "second"), task, strict=True)}
+        )
 
     def in_words(self, role: str, observation: Any) -> Question:
         words = made_up_words(self.n_questions + self.n_answers)

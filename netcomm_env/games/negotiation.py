@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space
 
-from netcomm_env import Game, Meaning, Question, Rounds, made_up_words, option, register
+from netcomm_env import Game, Gloss, Meaning, Question, Rounds, made_up_words, option, register
 
 ITEMS, MOST_ITEMS, MOST_VALUE = ("books", "hats", "balls"), 5, 10
 FEWEST_TURNS, MOST_TURNS = 4, 10
@@ -101,6 +101,14 @@ class Negotiation(Game):
             "agreed": Meaning("share of rounds that end in a deal", chance=0.965, ceiling=1),
             "turns": Meaning("turns in a round"),
         }
+
+    def gloss(self, turn: int, rounds: Rounds) -> Gloss:
+        action = rounds.actions[turn]
+        offers = [
+            f"would keep {books} {hats} {balls}" for books, hats, balls in zip(*map(action.get, ITEMS), strict=True)
+        ]
+        meaning = {"pool": rounds["pool"], "worth": rounds["values"][:, turn % 2]}
+        return Gloss(meaning, move=np.where(action["accept"], "accepts", offers))
 
     def in_words(self, role: str, observation: Any) -> Question:
         def listed(numbers: Any) -> str:

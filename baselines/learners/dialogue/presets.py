@@ -25,6 +25,13 @@ class _Dialogue(PolicyAlgorithm):
 class DialogueGumbel(_Dialogue, Gumbel):
     """The gradient of the asker's cross-entropy, through every question and answer."""
 
+    learning_rate = 0.003
+
+    @override
+    def rate_factor(self, progress: float) -> float:
+        """That gradient is biased, and as the entropy bonus fades it would lead agents away from a code that works."""
+        return min(1.0, 2 * (1 - progress)) ** 2
+
 
 class DialoguePPO(_Dialogue, PPO):
     """PPO for the tokens, which are paid the asker's log-likelihood of the answer. Its rare hits teach too little."""

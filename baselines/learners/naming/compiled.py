@@ -62,6 +62,8 @@ class CompiledMinimal(Trainer, Team):
 
     log: Array
 
+    is_tested_along = False  # These agents never explore, so the curves of training already show how they play.
+
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self.simulation = Simulation(self.config)
@@ -100,10 +102,9 @@ class CompiledMinimal(Trainer, Team):
 
     @override
     @contextmanager
-    def frozen(self, *, final: bool) -> Iterator[tuple[Simulation, Team] | None]:
-        # These agents never explore, so the curves of training already show how they play.
+    def frozen(self, *, final: bool) -> Iterator[tuple[Simulation, Team]]:
         self._test_rng = streams.generator(self.plan.seed, Stream.TEST, 3)
-        yield (self.simulation, self) if final else None
+        yield self.simulation, self
 
     @override
     def act(self, seats: Array, turn: int, observations: Array, active: Array | None) -> Array:

@@ -10,6 +10,7 @@ from typing_extensions import override
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.compiling import compiled, jitable, prefetch
+from netcomm_env.core.glosses import Gloss
 from netcomm_env.core.meanings import Meaning
 from netcomm_env.core.options import checked, option
 from netcomm_env.core.spaces import Space, unit_box
@@ -145,6 +146,11 @@ class Coordination(Game):
     @override
     def metric_meanings(self) -> Mapping[str, Meaning]:
         return self.framed_for(Coordination, meanings(self.rules))
+
+    @override
+    def gloss(self, turn: int, rounds: Rounds) -> Gloss:
+        """A message stands for the action that its speaker takes with it."""
+        return Gloss({"action": self.effect_of(turn, rounds.actions[turn])})
 
     @override
     def probe(self, agents: Any) -> dict[str, float]:

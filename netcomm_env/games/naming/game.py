@@ -9,6 +9,7 @@ from typing_extensions import override
 
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.compiling import compiled
+from netcomm_env.core.glosses import Gloss
 from netcomm_env.core.meanings import Meaning
 from netcomm_env.core.options import checked, option
 from netcomm_env.core.spaces import Space
@@ -153,6 +154,14 @@ class Naming(Game):
             "new_consensus_round": Meaning("the first consensus after the last event, counted from round 0"),
         }
         return self.framed_for(Naming, meanings)
+
+    @override
+    def gloss(self, turn: int, rounds: Rounds) -> Gloss:
+        if not turn:
+            return Gloss({"thing": np.full(len(rounds), "the thing")}, words=self.name_list or ())
+        if self.is_matching:
+            return Gloss({"name": np.array(self.name_list or range(self.name_count))[rounds.actions[1]]})
+        return Gloss({"answer": np.where(rounds.actions[1] == YES, "I know that name", "I do not know it")})
 
     @override
     def notes(self, history: History) -> list[str]:

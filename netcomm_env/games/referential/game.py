@@ -1,7 +1,7 @@
 """The rules of the referential game."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
@@ -9,6 +9,7 @@ from typing_extensions import override
 
 from netcomm_env.core import tokens
 from netcomm_env.core.arrays import Array, rows_of
+from netcomm_env.core.glosses import Gloss
 from netcomm_env.core.meanings import Meaning
 from netcomm_env.core.spaces import Space
 from netcomm_env.core.streams import Stream
@@ -18,14 +19,11 @@ from netcomm_env.games.referential.meanings import meanings
 from netcomm_env.games.referential.metrics import MAX_SPEAKERS, DistanceOptions, MetricOptions, above_chance, evaluate
 from netcomm_env.games.referential.objects import distinct_others
 from netcomm_env.games.referential.options import ReferentialOptions
-from netcomm_env.games.referential.pictures import messages_picture
 from netcomm_env.history import History
 from netcomm_env.rounds import Rounds
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 SPEAKER, LISTENER = 0, 1
+_MOST_LISTED = 16
 
 
 class Referential(ReferentialOptions):
@@ -143,9 +141,18 @@ class Referential(ReferentialOptions):
         return [note] * (len(history.graph) > MAX_SPEAKERS)
 
     @override
-    def pictures(self, rounds: Rounds) -> dict[str, "Figure"]:
-        log = self.columns(rounds.history.log[-len(rounds) :])
-        return {"messages": messages_picture(self, log, rounds.history.graph)}
+    def gloss(self, turn: int, rounds: Rounds) -> Gloss:
+        table, choices = self.table, rounds.actions[LISTENER]
+        if turn == SPEAKER:
+            return Gloss(
+                table.described(rounds["target"]), words=[*(self.word_list or map(str, range(self.vocab_size))), ""]
+            )
+        if self.task == "reconstruct":
+            return Gloss(table.values_in_words(choices))
+        picked = rounds["candidates"][np.arange(len(rounds)), choices]
+        return Gloss(
+            table.described(picked), among=table.labels[rounds["candidates"]] if self.n_shown <= _MOST_LISTED else None
+        )
 
     @override
     def changed(self, **options: Any) -> Self:

@@ -1,9 +1,10 @@
 """The objects that agents speak of, and those kept from training."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from string import ascii_uppercase
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +29,10 @@ class Objects:
     """Each attribute's value, from 0: shape (objects, attributes). Without attributes it has no columns."""
     held_out: Array
     """The rows that training never shows, in order."""
+    words: Mapping[str, Sequence[str]]
+    """For each attribute, by name, the word for each of its values."""
+    names: Array | None = None
+    """What each object is called, if not by its attributes."""
 
     def __post_init__(self) -> None:
         for array in (self.features, self.attributes, self.held_out):
@@ -46,6 +51,25 @@ class Objects:
         """The number of values of each attribute."""
         return tuple((self.attributes.max(axis=0) + 1).tolist())
 
+    @cached_property
+    def labels(self) -> Array:
+        """A short text for each object, shape (objects,)."""
+        if self.names is not None:
+            return self.names
+        return np.array(
+            [" ".join(words) for words in zip(*self.values_in_words(self.attributes).values(), strict=True)]
+        )
+
+    def values_in_words(self, values: Array) -> dict[str, Array]:
+        """Return the words for some `values` (n, attributes), by attribute."""
+        return {name: np.array(words)[own] for (name, words), own in zip(self.words.items(), values.T, strict=True)}
+
+    def described(self, rows: Array) -> dict[str, Array]:
+        """Return the names of some objects if they have any, and their values in words."""
+        return ({} if self.names is None else {"object": self.names[rows]}) | self.values_in_words(
+            self.attributes[rows]
+        )
+
     @classmethod
     def grid(cls, n_values: Sequence[int]) -> Self:
         """Return every combination of values, seen as one-hots. The last attribute changes fastest."""
@@ -54,7 +78,7 @@ class Objects:
         _check_size(math.prod(n_values), sum(n_values))
         attributes = np.indices(n_values).reshape(len(n_values), -1).T.copy()
         one_hots = [values[:, None] == np.arange(size) for values, size in zip(attributes.T, n_values, strict=True)]
-        return cls(np.hstack(one_hots, dtype=np.float32), attributes, np.empty(0, int))
+        return cls(np.hstack(one_hots, dtype=np.float32), attributes, np.empty(0, int), _lettered(n_values))
 
     @classmethod
     def own(cls, features: Any, attributes: Any) -> Self:
@@ -76,8 +100,10 @@ class Objects:
                     f"objects {first} and {row} (counting from 0) have the same features, so no agent could tell them "
                     "apart: keep one of each"
                 )
-        numbered = np.empty((len(table), 0), int) if attributes is None else _numbered(attributes, len(table))
-        return cls(table, numbered, np.empty(0, int))
+        numbered, words = (
+            (np.empty((len(table), 0), int), {}) if attributes is None else _numbered(attributes, len(table))
+        )
+        return cls(table, numbered, np.empty(0, int), words, np.arange(len(table)).astype(str))
 
     def holding_out(self, share: float, seed: int) -> Self:
         """Return this table with a share held out at random, such that training still shows every value."""
@@ -134,7 +160,13 @@ def _draw_others(out: Array, draws: Array, pool: Array, targets: Array) -> None:
             places[done] = pool[place + (place >= targets[row])]
 
 
-def _numbered(attributes: Any, count: int) -> Array:
+def _lettered(n_values: Sequence[int]) -> dict[str, list[str]]:
+    """Call the attributes A, B and so on, and the values of A A1, A2 and so on."""
+    names = [ascii_uppercase[place % 26] * (1 + place // 26) for place in range(len(n_values))]
+    return {name: [f"{name}{value + 1}" for value in range(count)] for name, count in zip(names, n_values, strict=True)}
+
+
+def _numbered(attributes: Any, count: int) -> tuple[Array, dict[str, list[str]]]:
     try:
         table = np.asarray(attributes)
     except ValueError:  # Rows of different lengths.
@@ -144,7 +176,7 @@ def _numbered(attributes: Any, count: int) -> Array:
         raise ValueError(
             f"object_attributes must have a row for each of the {count:,} objects, not shape {table.shape}"
         )
-    columns = []
+    columns, words = [], {}
     for index, column in enumerate(table.T.tolist()):
         if missing := [row for row, value in enumerate(column) if value is None or str(value) in ("", "nan", "<NA>")]:
             raise ValueError(
@@ -156,7 +188,10 @@ def _numbered(attributes: Any, count: int) -> Array:
         if len(values) < 2:
             raise ValueError(f"attribute {index} is the same for all objects: leave it out of object_attributes")
         columns.append(numbers)
-    return np.column_stack(columns)
+        words[f"attribute {index}"] = [
+            f"{value:g}" if isinstance(value, float) else str(value) for value in values.tolist()
+        ]
+    return np.column_stack(columns), words
 
 
 def _check_size(count: int, width: int) -> None:

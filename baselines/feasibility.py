@@ -20,6 +20,7 @@ _REFUSALS = {
     Ability.SINGLE_AGENTS: "trains all agents alike: it cannot replace, commit or freeze one, or set its rate",
     Ability.WARM_START: "cannot take start_from",
     Ability.LONGER_RUNS: "sets its schedule by the length of the run, so it cannot be extended: begin a new run",
+    Ability.IMITATION: "cannot take imitation",
 }
 
 
@@ -32,11 +33,14 @@ def check_plan(plan: Plan) -> None:
 
 def require(plan: Plan, ability: Ability) -> None:
     """Raise a ValueError unless the main learner has `ability`, and name those that have."""
+    if ability is Ability.LONGER_RUNS and plan.run.generations > 1:
+        raise ValueError("generations are equal parts of a run, so it cannot be extended: begin a new run")
     if ability not in plan.main.learner.abilities:
         learners = learners_of(type(plan.config.game))
         able = [f"engine {name}" for name, other in plan.main.learner.engines.items() if ability in other.abilities]
         able += [name for name in fitting_learners(plan) if ability in learners[name].abilities]
-        raise ValueError(f"{plan.algo} {_REFUSALS[ability]}. These can: {', '.join(able)} or your own agents")
+        own = "agents" if ability in Ability.ALL else "algorithm"
+        raise ValueError(f"{plan.algo} {_REFUSALS[ability]}. These can: {', '.join(able)} or your own {own}")
 
 
 def _check_options(plan: Plan) -> None:
@@ -45,6 +49,8 @@ def _check_options(plan: Plan) -> None:
     evaluation.check_run()
     for event in config.events:
         check_round(event.round, plan.rounds)
+    if run.generations > plan.rounds:
+        raise ValueError(f"{plan.rounds:,} rounds are too few for {run.generations:,} generations: raise rounds")
     if not evaluation.reports_training and run.window != RunOptions.window:
         raise ValueError(f"window has no effect on a run of {plan.env}, which is scored by a test: leave it out")
     rates, stops = run.rates(config.roster), run.frozen_from(config.roster, plan.rounds)
@@ -54,7 +60,8 @@ def _check_options(plan: Plan) -> None:
     needs = {
         Ability.WRAPPER: run.wrapper,
         Ability.MIXING: plan.others,
-        Ability.SINGLE_AGENTS: rates or stops.min() < plan.rounds or any(e.replace or e.commit for e in config.events),
+        Ability.SINGLE_AGENTS: rates or stops.min() < plan.rounds or any(e.replace or e.commit for e in plan.events),
+        Ability.IMITATION: any(event.imitation for event in plan.events),
         Ability.WARM_START: plan.start,
     }
     for ability in (ability for ability, is_needed in needs.items() if is_needed):

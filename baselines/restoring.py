@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from baselines.catalog import find_learner
 from baselines.folders import migrations
 from baselines.folders.exact import Named, decode, holds
@@ -24,6 +26,14 @@ def stored_options(folder: Path, stored: Mapping[str, Any], algo: Algo, given: C
     for name, shown in stored["settings"].items():
         form = {**stored["exact"], **stored.get("withheld", {})}.get(name, shown)
         is_users = learner.is_users and name in own
+        if (
+            isinstance(form, dict)
+            and form.get(CODE) == "numpy:ndarray"
+            and name not in given
+            and isinstance(shown, list)
+        ):
+            options[name] = np.array(shown, object)  # Words and numbers, such as the attributes in a file.
+            continue
         # A game makes the same of a subclass, such as a StrEnum, as of its plain value.
         if holds(CODE, form) and not is_users and not holds(CODE, shown):
             form = shown

@@ -12,7 +12,7 @@ from netcomm_env.evaluation.policies import probe
 from netcomm_env.factories import make, make_gym, make_parallel, make_sb3, make_vec
 from netcomm_env.files.graph_files import read_graph
 from netcomm_env.game import Game
-from netcomm_env.games import coordination, naming, referential  # noqa: F401  (They register their IDs.)
+from netcomm_env.games import colours, coordination, naming, referential  # noqa: F401  (They register their IDs.)
 from netcomm_env.history import History
 from netcomm_env.registry import register, register_topology
 from netcomm_env.rounds import Memory, Rounds, Scene

@@ -1,5 +1,6 @@
 """`History`: all that is known of a population when it is measured."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -35,6 +36,8 @@ class History(NamedTuple):
     """Whether the run is over, so that a slow measure is worth its time."""
     cross_play: CrossPlay | None = None
     """What the latest test has found, for `probe` and `pictures`."""
+    probed: Mapping[str, Any] = {}
+    """What `probe` has kept for `pictures`."""
 
     @property
     def graph(self) -> nx.Graph:

@@ -22,6 +22,7 @@ from netcomm_env.society.contacts import meetings_of, replay_note
 from netcomm_env.society.pairing import BLOCK
 from netcomm_env.society.population import Society
 from netcomm_env.society.rewiring import MAX_KEPT, Outcomes, Rewiring
+from netcomm_env.society.schedule import Event
 from netcomm_env.society.topology import Given
 
 MAX_MEMORY_BYTES = 2 * 10**9
@@ -199,9 +200,13 @@ class Simulation:
     @property
     def newcomers(self) -> list[int]:
         """The agents that were replaced just before this round."""
+        return sorted({agent for event in self.latest_events for agent in event.replace})
+
+    @property
+    def latest_events(self) -> list[Event]:
+        """The events that took place just before this round."""
         done = (self.config.events[index] for index in reversed(range(self._events_done)))
-        latest = itertools.takewhile(lambda event: event.round == self.round, done)
-        return sorted({agent for event in latest for agent in event.replace})
+        return list(itertools.takewhile(lambda event: event.round == self.round, done))
 
     def skip_to(self, number: int, outcomes: Outcomes | None = None) -> None:
         """Begin round `number`, when the rounds before it were played elsewhere, such as by compiled code.

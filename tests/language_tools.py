@@ -37,7 +37,7 @@ class Colours(netcomm_env.Game):
         return netcomm_env.Question("Pass it on.", f"You see <{COLOURS[observation]}>.", "Say it.", COLOURS)
 
 
-netcomm_env.register("colours", Colours)
+netcomm_env.register("inks", Colours)
 
 
 def choices_of(prompt):

@@ -110,6 +110,9 @@ def comparable(stored: Mapping[str, Any], record: Mapping[str, Any]) -> tuple[Ma
         return stored, record
     if record["settings"].get("callback") == _PUBLISHED and not stored["settings"].get("callback"):
         record = {**record, "settings": {**record["settings"], "callback": None}}
+    # Names are now read from the files of objects too, and change no result.
+    unnamed = {"object_names", "attribute_names"} - stored["settings"].keys()
+    record = {**record, "settings": {k: v for k, v in record["settings"].items() if k not in unnamed}}
     unknown = set() if has_code(stored) else {name for name, form in record["exact"].items() if holds(SOURCE, form)}
 
     def known(each: Mapping[str, Any]) -> Record:

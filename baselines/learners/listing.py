@@ -13,6 +13,7 @@ from baselines.learners.language.listing import LEARNERS as LANGUAGE
 from baselines.learners.naming.listing import LEARNERS as NAMING
 from baselines.learners.pattern.listing import LEARNERS as PATTERN
 from baselines.learners.presets import algorithm_learner, check_algorithm, not_numbers
+from baselines.learners.referential.listing import COLOURS
 from baselines.learners.referential.listing import LEARNERS as REFERENTIAL
 from baselines.runs.learner import Learner
 from netcomm_env import Config
@@ -111,4 +112,4 @@ GENERAL = {
     ),
 }
 
-BUNDLED = (GENERAL, LANGUAGE, COORDINATION, PATTERN, REFERENTIAL, NAMING, DIALOGUE, NEGOTIATION)
+BUNDLED = (GENERAL, LANGUAGE, COORDINATION, PATTERN, REFERENTIAL, COLOURS, NAMING, DIALOGUE, NEGOTIATION)

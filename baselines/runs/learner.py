@@ -29,6 +29,8 @@ class Ability(Flag):
     WARM_START = auto()
     LONGER_RUNS = auto()
     """What it does at a round does not depend on the length of the run."""
+    IMITATION = auto()
+    """Only an algorithm has it."""
     ALL = WRAPPER | MIXING | SINGLE_AGENTS | WARM_START | LONGER_RUNS
 
 

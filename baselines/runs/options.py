@@ -13,6 +13,7 @@ from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import Options, checked, option
 from netcomm_env.history import WindowOptions
 from netcomm_env.society.roster import Roster
+from netcomm_env.society.schedule import MAX_EVENTS, MAX_IMITATION
 
 MAX_ROUNDS = 200_000_000
 
@@ -32,6 +33,10 @@ class RunOptions(WindowOptions):
     test_points: int | None = option(None, "Curve points at which frozen agents are tested too.", low=0, high=10_000)
     learning_rates: Any = option(None, 'Learning rates of single agents, such as {"agent_3": 0.001}.')
     frozen: Any = option(None, 'Agents that never learn, [0, 1], or that stop at a round, {"agent_3": 5000}.')
+    generations: int = option(1, "Split the run into this many parts, each with new agents.", low=1, high=MAX_EVENTS)
+    imitation: int = option(
+        0, "Messages of its predecessor from which each new speaker first learns.", low=0, high=MAX_IMITATION
+    )
     check_divergence: bool = option(True, "Fail the run when NaN or infinity turns up in an agent.")
     algos: Any = option(None, 'Other learners in some seats, such as {"agent_3": "random"}.')
     start_from: Any = option(None, "A run folder, whose agents this run begins with.", path=True)
@@ -40,6 +45,8 @@ class RunOptions(WindowOptions):
 
     @override
     def check(self) -> None:
+        if self.generations == 1:
+            self._refuse_idle(["imitation"], "in one generation, unless it is in an event of the schedule")
         for name in ("callback", "wrapper"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, imported_code(name, getattr(self, name)))

@@ -23,6 +23,7 @@ from netcomm_env import Config
 from netcomm_env.core.graph_arrays import LARGE
 from netcomm_env.core.options import Options
 from netcomm_env.society.contacts import meetings_of
+from netcomm_env.society.schedule import Event
 from netcomm_env.views.aec import AECView
 from netcomm_env.views.meetings import Meetings
 
@@ -77,6 +78,16 @@ class Plan:
     def learners(self) -> list[Learner]:
         """Every learner that has a seat."""
         return [choice.learner for choice in (self.main, *self.others.values())]
+
+    @cached_property
+    def events(self) -> tuple[Event, ...]:
+        """The schedule, with the changes of generation."""
+        count, imitation = self.run.generations, self.run.imitation
+        everyone = tuple(range(len(self.config.roster))) if count > 1 else ()
+        changes = [
+            Event(self.rounds * part // count, None, everyone, (), (), None, imitation) for part in range(1, count)
+        ]
+        return tuple(sorted([*changes, *self.config.events], key=lambda event: event.round))
 
     @cached_property
     def env_options(self) -> dict[str, Any]:

@@ -38,6 +38,7 @@ class Trainer(ABC):
         self.config: Config[Any] = replace(
             plan.config.changed(max_cycles=game.max_cycles if game.terminates else plan.rounds),
             is_endless=True,
+            events=plan.events,
         )
         self.evaluation = Evaluation(self.config, window=plan.run.window)
         self.log: Array | None = None

@@ -1,5 +1,6 @@
 """What the referential game's studies share: several seeds are the populations of one run, which is much quicker."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -7,8 +8,8 @@ import pandas as pd
 from baselines.folders.encoding import with_nan
 from baselines.folders.files import write_whole
 from baselines.folders.tables import rows_as_csv
-from baselines.reports.intervals import FEWEST_SEEDS
-from baselines.reports.page import Report
+from baselines.reports.intervals import FEWEST_SEEDS, Estimate, verdict
+from baselines.reports.page import Report, Verdict
 from baselines.sweeps.report import begin_report
 from baselines.sweeps.results import Sweep
 
@@ -40,6 +41,16 @@ def populations_table(sweep: Sweep) -> pd.DataFrame:
         for number, metrics in enumerate(summary.get("populations", [summary["metrics"]])):
             rows.append({**place, "population": number, **with_nan(metrics)})
     return pd.DataFrame(rows)
+
+
+def add_claims(report: Report, claims: Mapping[str, Estimate], caution: str = "") -> None:
+    """Add a verdict on each claim that its effect is above 0. These are no paper's results, so none "replicates"."""
+    level, words = 0.05 / max(len(claims), 1), {"replicates": "supported"}
+    verdicts = {claim: verdict(effect, 1, level) for claim, effect in claims.items()}
+    rows = [[claim, Verdict(words.get(word, word), claims[claim].with_p())] for claim, word in verdicts.items()]
+    report.table(
+        ["claim", "verdict"], rows, f"With {len(claims)} claims, each needs p < {level:.3g}. {caution}".strip()
+    )
 
 
 def begin_on_populations(title: str, sweep: Sweep, table: pd.DataFrame) -> Report:

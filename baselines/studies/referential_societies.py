@@ -8,10 +8,16 @@ import numpy as np
 import pandas as pd
 from typing_extensions import override
 
-from baselines.reports.intervals import Estimate, estimate, regress, verdict
-from baselines.reports.page import Report, Verdict
+from baselines.reports.intervals import Estimate, estimate, regress
+from baselines.reports.page import Report
 from baselines.reports.plots import mark_chance, panels, plot_curves, plot_means, words
-from baselines.studies.referential_seeds import CHANCE, begin_on_populations, populations_table, stacked_sweep
+from baselines.studies.referential_seeds import (
+    CHANCE,
+    add_claims,
+    begin_on_populations,
+    populations_table,
+    stacked_sweep,
+)
 from baselines.studies.study import Study
 from baselines.sweeps.report import curves_table
 from baselines.sweeps.results import Sweep
@@ -29,7 +35,6 @@ _CLAIMS = [
     ("Cliques do better on held-out objects than rings", "held_out_success", "is_clique"),
     ("Cliques have better cross-play than rings", "cross_play", "is_clique"),
 ]
-_WORDS = {"replicates": "supported"}  # These claims are no paper's results.
 
 
 @dataclass(frozen=True)
@@ -120,15 +125,10 @@ def _add_effects(report: Report, table: pd.DataFrame, outcomes: list[str]) -> No
     )
     causes = ["twice the nodes", "a clique in place of a ring", "a population in place of a pair"]
     report.table(["outcome", *causes], rows, caption)
-    level, rows = 0.05 / len(_CLAIMS), []
-    for claim, name, cause in _CLAIMS:
-        word = verdict(effects[name][cause], 1, level)
-        rows.append([claim, Verdict(_WORDS.get(word, word), effects[name][cause].with_p())])
-    caption = (
-        f"With {len(_CLAIMS)} claims, each needs p < {level:g}. All agents train equally long, so a society that "
-        "learns more slowly is also measured earlier in its learning."
+    caution = (
+        "All agents train equally long, so a society that learns more slowly is also measured earlier in its learning."
     )
-    report.table(["claim", "verdict"], rows, caption)
+    add_claims(report, {claim: effects[name][cause] for claim, name, cause in _CLAIMS}, caution)
 
 
 def _add_curves(report: Report, sweep: Sweep) -> None:

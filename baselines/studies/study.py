@@ -33,6 +33,8 @@ STUDIES: dict[str, "Study | str"] = {
     "scale": "populations:SCALE",
     "teaching": "referential_teaching:TEACHING",
     "societies": "referential_societies:SOCIETIES",
+    "colours": "colours:COLOURS",
+    "generations": "generations:GENERATIONS",
     "naming": "naming:NAMING",
     "rewiring": "rewiring:REWIRING",
 }

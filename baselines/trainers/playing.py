@@ -55,8 +55,13 @@ class Stage(Team):
     def act(self, seats: Array, turn: int, observations: Any, active: Array | None) -> Array:
         return self._act(seats, turn, observations, active, explore=False)
 
-    def explore(self, simulation: Simulation, count: int) -> tuple[Table, list[Rounds]]:
-        """Play the next `count` rounds. Return all that their turns need, and their batches."""
+    def explore(
+        self, simulation: Simulation, count: int, answers: Callable[[Simulation], Any] | None = None
+    ) -> tuple[Table, list[Rounds]]:
+        """Play the next `count` rounds. Return all that their turns need, and their batches.
+
+        `answers` gives those of the turn at play, in place of the game's.
+        """
         columns: dict[str, list[Any]] = {}
         earned: list[Array | None] = []
 
@@ -73,7 +78,8 @@ class Stage(Team):
             actions = self._act(seats, turn, simulation.observations(), active, explore=True)
             learns = ~simulation.committed[seats % self._n_agents] & (True if active is None else active)
             played = self.played[side][-1]
-            keep(turn, seats=seats, learns=learns, features=played.features, answers=self._answers(turn, rounds))
+            right = answers(simulation) if answers else self.answers_of(turn, rounds)
+            keep(turn, seats=seats, learns=learns, features=played.features, answers=right)
             keep(turn, kept=played.kept, mask=played._legal)
             earned.append(simulation.earned)
             return actions
@@ -145,7 +151,8 @@ class Stage(Team):
             title = type(self._algorithm).__name__
             raise ValueError(f"{title}.act gave no action from {batches.space}: {error}") from None
 
-    def _answers(self, turn: int, rounds: Rounds) -> Any:
+    def answers_of(self, turn: int, rounds: Rounds) -> Any:
+        """Return the game's checked `answers`."""
         answers, batches = self._game.answers(turn, rounds), self._game.action_batches[self._game.sides[turn]]
         try:
             if isinstance(answers, Mapping) and answers.keys() <= batches.parts.keys():

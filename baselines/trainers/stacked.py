@@ -16,6 +16,7 @@ from baselines.networks.modules import Stacked
 from baselines.runs.plan import Plan
 from baselines.runs.trainer import Trainer
 from baselines.torch_tools import checked_device, seed_generators
+from baselines.trainers.imitation import lessons
 from baselines.trainers.player import Player
 from baselines.trainers.playing import Stage
 from baselines.trainers.replay import Replay, Table
@@ -59,7 +60,7 @@ class StackedTrainer(Trainer):
         rates = plan.run.rates(roster)
         self._rates = np.array([rates.get(number, self.algorithm.learning_rate) for number in range(len(roster))])
         self._frozen_from, self._unlearned = plan.run.frozen_from(roster, plan.rounds), 0
-        self._latest = Reports()
+        self._latest, self._welcomed = Reports(), -1
         if self.algorithm.share_weights:
             self._check_sharing()
         self._try_out()
@@ -76,8 +77,8 @@ class StackedTrainer(Trainer):
         self.position, self._unlearned = self.position - self._unlearned, 0
         with _subnormals_flushed():
             while self.position < until and not self.has_ended:
-                for agent in simulation.newcomers:
-                    self._welcome(agent)
+                if simulation.newcomers and self._welcomed < self.position:
+                    self._change_agents()
                 start, stops = self.position, self._frozen_from[self._frozen_from > self.position]
                 end = start - start % samples + self.config.n_agents * self.algorithm.batch_size
                 end = min(end, int(stops.min(initial=simulation.next_change)))
@@ -188,6 +189,20 @@ class StackedTrainer(Trainer):
         self._update(trial, count)
         self.stage.checks, self._latest = False, {}
         self.stage.play(self.simulation.fork(), _TRIAL_ROUNDS)
+        if any(event.imitation for event in self.config.events):
+            table, batches = next(lessons(self.simulation, self.stage, self._teacher(), [0], count, self.algorithm))
+            taught = tuple(
+                name.replace("learns", "answers") for name in table if "/learns" in name and table[name].any()
+            )
+            losses = []
+            for own in (table, {name: rows for name, rows in table.items() if not name.startswith(taught)}):
+                self._seed(2)
+                losses.append(self._loss(self.stage.turns(own, batches, None), own).item())
+            if losses[0] == losses[1]:
+                raise ValueError(
+                    f"imitation needs a loss that learns from turn.answers, and that of {self.plan.algo} does not here: "
+                    "use ppo, reinforce or gumbel, with the listener_loss cross-entropy"
+                )
 
     def _check_sharing(self) -> None:
         if any(event.replace for event in self.config.events):
@@ -225,6 +240,26 @@ class StackedTrainer(Trainer):
         player.rows = self.stacks[-1].weights[first : first + self.algorithm.populations]
         if first or agent % self.config.n_agents == 0:
             self._renew(agent, player)
+
+    def _teacher(self) -> Stage:
+        """Return the agents as they are now, apart from any later change."""
+        networks, weights = [stack.network for stack in self.stacks], [stack.weights.clone() for stack in self.stacks]
+        return Stage(self.simulation.config, self.algorithm, networks, weights, self._rows.take)
+
+    def _change_agents(self) -> None:
+        """Seat the newcomers, and let those who speak first imitate their predecessors where the event says so."""
+        events, self._welcomed = [event for event in self.simulation.latest_events if event.imitation], self.position
+        teacher = self._teacher() if events else self.stage
+        for agent in self.simulation.newcomers:
+            self._welcome(agent)
+        self._seed(2)
+        self.stage.progress, self.stage.reports = self.position / self.plan.rounds, {}
+        for event in events:
+            pupils = [agent for agent in event.replace if agent < self.config.n_agents]
+            for table, batches in lessons(
+                self.simulation, self.stage, teacher, pupils, event.imitation, self.algorithm
+            ):
+                self._descend(self._loss(self.stage.turns(table, batches, None), table), self._rates_of(table))
 
     def _welcome(self, agent: int) -> None:
         """Put a newcomer in a seat of every population."""
@@ -282,7 +317,9 @@ class StackedTrainer(Trainer):
     def snapshot(self) -> dict[str, Array]:
         # The run itself keeps the first population's log.
         logs = np.frombuffer(self.logs[: self.position, 1:].tobytes(), np.uint8)
-        state = prefixed("trainer", {"unlearned": np.array(self._unlearned), "logs": logs})
+        state = prefixed(
+            "trainer", {"unlearned": np.array(self._unlearned), "welcomed": np.array(self._welcomed), "logs": logs}
+        )
         state |= prefixed("simulation", self.simulation.snapshot()) | prefixed("replay", self._replay.state())
         for number, stack in enumerate(self.stacks):
             state |= prefixed(f"stack_{number}", stack.state())
@@ -292,6 +329,7 @@ class StackedTrainer(Trainer):
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         parts = grouped(snapshot)
         self._unlearned, others = int(parts["trainer"]["unlearned"]), self.logs[: self.position, 1:]
+        self._welcomed = int(parts["trainer"].get("welcomed", -1))
         others[...] = np.frombuffer(parts["trainer"]["logs"].tobytes(), others.dtype).reshape(others.shape)
         self.simulation.restore(parts["simulation"])
         self._replay.restore(parts["replay"])

@@ -51,6 +51,7 @@ class Findings:
     log: Array | None = None
     """The rounds of frozen play."""
     cross_play: CrossPlay | None = None
+    probed: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """What a reader of the metrics should know."""
 
@@ -123,6 +124,7 @@ class Evaluation:
                 own.rounds = self._rounds(frozen._replace(log=found.log, cross_play=found.cross_play), self.tested_game)
                 taken = [name.removeprefix("greedy_") for name in found.metrics]
                 found.metrics |= _own(self.game.probe(own), f"{type(self.game).__name__}.probe", taken)
+                found.probed = own.probed
             each.append(found)
         return each
 
@@ -158,7 +160,11 @@ class Evaluation:
         game, found = self.game, findings.cross_play
         if not self.reports_training and findings.log is not None:
             game, history = self.tested_game, history._replace(log=findings.log, is_frozen=True)
-        own = game.pictures(self._rounds(history._replace(cross_play=found), game)) if len(history.log) else {}
+        own = (
+            game.pictures(self._rounds(history._replace(cross_play=found, probed=findings.probed), game))
+            if len(history.log)
+            else {}
+        )
         if found is None or not self.config.has_graph:
             return dict(own)
         shown = history.graph, found, game.score_name, game.roles

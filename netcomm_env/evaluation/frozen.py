@@ -51,9 +51,11 @@ class FrozenAgents(Mapping[str, Callable[[Any], Array]]):
 
     Attributes:
         rounds: Their frozen play. Its `history` has their `cross_play` too.
+        probed: What a game's `probe` puts here, its `pictures` find in `rounds.history.probed`.
     """
 
     rounds: Rounds
+    probed: dict[str, Any]
 
     def __init__(self, simulation: Simulation, team: Team) -> None:
         self.team, self.config, self.copy = team, simulation.config, 0
@@ -97,7 +99,7 @@ class FrozenAgents(Mapping[str, Callable[[Any], Array]]):
     def population(self, number: int) -> Self:
         """Return the agents of one of the simulation's games."""
         twin = copy.copy(self)
-        twin.copy, twin._spare = number, copy.copy(self._spare)
+        twin.copy, twin._spare, twin.probed = number, copy.copy(self._spare), {}
         return twin
 
     def play_on(self, count: int, *, is_brief: bool = False) -> Array:

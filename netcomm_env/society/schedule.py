@@ -15,8 +15,8 @@ from netcomm_env.society.roster import Roster
 from netcomm_env.society.topology import TOPOLOGIES, Given, Topology
 from netcomm_env.society.topology.regular import Clique
 
-MAX_EVENTS = 10_000
-_KEYS = ("round", "graph", "replace", "commit", "code", "release")
+MAX_EVENTS, MAX_IMITATION = 10_000, 10**7
+_KEYS = ("round", "graph", "replace", "imitation", "commit", "code", "release")
 CodeCheck = Callable[[Any], tuple[int, ...]]
 
 
@@ -31,6 +31,8 @@ class Event:
     commit: tuple[int, ...]
     code: tuple[int, ...] | None
     """What the agents in `commit` keep to, in the game's own terms."""
+    imitation: int = 0
+    """How many of its predecessor's messages each newcomer who speaks first is to learn from."""
 
     def as_dict(self, roster: Roster, first: Topology | None = None) -> dict[str, Any]:
         """Return the event as it could be written in the schedule of a game that begins on `first`."""
@@ -46,6 +48,7 @@ class Event:
             elif record["graph"].get("directed") is is_directed:  # It is inherited.
                 del record["graph"]["directed"]
         record |= {name: roster.labels(agents) for name in ("replace", "release") if (agents := getattr(self, name))}
+        record |= {"imitation": self.imitation} if self.imitation else {}
         record |= {} if self.code is None else {"commit": roster.labels(self.commit), "code": list(self.code)}
         return record if len(record) > 1 else {**record, "replace": []}  # A round alone would be refused.
 
@@ -79,12 +82,15 @@ def _event(
         raise ValueError("it changes nothing: give graph, replace, commit or release")
     if "code" in entry and "commit" not in entry:
         raise ValueError("code needs commit, the agents that keep to it")
+    if "imitation" in entry and "replace" not in entry:
+        raise ValueError("imitation needs replace, the agents whose successors imitate them")
     when = checked("round", entry.get("round", 0), int)
     check_round(when, rounds)
     replace, release, commit = (roster.numbers(entry.get(key, ())) for key in ("replace", "release", "commit"))
     graph = _replacement(entry["graph"], topology) if "graph" in entry else None
     code = checked_code(entry.get("code")) if "commit" in entry else None
-    return Event(when, graph, replace, release, commit, code)
+    imitation = checked("imitation", entry.get("imitation", 0), int, low=0, high=MAX_IMITATION)
+    return Event(when, graph, replace, release, commit, code, imitation)
 
 
 def check_round(when: int, rounds: int | None) -> None:

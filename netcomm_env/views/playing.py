@@ -125,6 +125,10 @@ def play(
         raise ValueError("play() starts between rounds, but one is under way: finish it, or call reset()")
     if on_newcomer is None and any(event.replace for event in simulation.config.events):
         raise ValueError("the schedule replaces agents, so play() needs on_newcomer, to give each a fresh policy")
+    if any(event.imitation for event in simulation.config.events):
+        raise ValueError(
+            "imitation is carried out by baselines.train: leave it out, and let on_newcomer do the teaching"
+        )
     while not simulation.over:
         yield from play_round(env, simulation, policies, on_newcomer)
 

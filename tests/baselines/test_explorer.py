@@ -1,6 +1,7 @@
 """The explorer, as a reader uses it in a browser, and the dictionary behind it."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -27,6 +28,7 @@ GAMES = {
     "pattern-v0": {"algo": "codebook", "n_patterns": 64, "stepwise": True, "length_cost": 0.01},
     "dialogue-ring-v0": {"n_agents": 3, **TINY},
     "negotiation-v0": TINY,
+    "colours-v0": {"vocab_size": 3, **TINY},
     "signalling-ring-v0": {"algo": "tabular-q", "n_agents": 4, "rounds": 2000, "message_noise": 0.1},
 }
 
@@ -99,7 +101,8 @@ def test_each_part_shows_the_runs_own_values(id, visit, tmp_path):
     own = first[first.agent == str(node)]
     entry = own.sort_values("share").iloc[-1]
     page.fill("#search", entry.meaning)
-    [place] = [at for at, row in enumerate(rows(page, "speaking")) if row[0].split(" (")[0].strip() == entry.meaning]
+    names = entry.meaning, re.sub("^#.*, ", "", entry.meaning)  # A colour is no text.
+    [place] = [at for at, row in enumerate(rows(page, "speaking")) if row[0].split(" (")[0].strip() in names]
     if entry.has_code:
         assert tokens(page, f"#speaking tbody tr:nth-child({place + 1}) td:nth-child(2)").startswith(entry.message)
     page.fill("#search", "no such meaning")
@@ -126,7 +129,7 @@ def test_each_part_shows_the_runs_own_values(id, visit, tmp_path):
 
     for turn in range(1, len(sample["exchanges"])):
         page.select_option("#turn", index=turn)
-    page.fill("#slider", "0")
+    page.press("#slider", "Home")
     assert page.text_content("#round") == f"round {sample['points'][0]['round']:,}"
 
 

@@ -22,7 +22,7 @@ from netcomm_env.core.words import made_up_words
 from pattern_env import language
 
 KEEP = ["log", "checkpoint"]
-colours = partial(baselines.train, "colours-v0", "language-model", rounds=40, keep=KEEP, curve_points=4)
+colours = partial(baselines.train, "inks-v0", "language-model", rounds=40, keep=KEEP, curve_points=4)
 naming = partial(baselines.train, "naming-clique-v0", "language-model", n_agents=6, keep=KEEP, curve_points=2)
 referential = partial(baselines.train, "referential-v0", "language-model", keep=KEEP)
 
@@ -329,12 +329,12 @@ def test_a_folder_never_causes_an_import(in_one_seat, tmp_path, monkeypatch):
     given = {"model": "planted:ask"}
     given = {"algos": {"sender_0": {"algo": "language-model", **given}}} if in_one_seat else given
     algo, folder = "random" if in_one_seat else "language-model", tmp_path / "run"
-    config = baselines.train("colours-v0", algo, rounds=2, out=folder, keep=[], **given).config
+    config = baselines.train("inks-v0", algo, rounds=2, out=folder, keep=[], **given).config
     del sys.modules["planted"]
     for settings in (config["settings"], config["settings"] | given):  # As written, and as someone might edit it.
         write_config(folder, {**read_config(folder), "settings": settings})
         with pytest.raises(ValueError, match="again"):
-            baselines.train("colours-v0", out=folder, resume=True, rounds=4)
+            baselines.train("inks-v0", out=folder, resume=True, rounds=4)
         with pytest.raises(ValueError, match="again"):
             baselines.load(folder)
     assert "planted" not in sys.modules
@@ -404,14 +404,14 @@ def test_names_and_prompts_stay_text_in_the_report_and_the_results(tmp_path):
 @pytest.mark.parametrize(
     ("env", "options", "cause"),
     [
-        ("colours-v0", {"model": None}, "needs a model"),
-        ("colours-v0", {"model": "language_tools:absent"}, "cannot be imported"),
-        ("colours-v0", {"model": len}, "must return text"),
-        ("colours-v0", {"temperature": 1}, "no effect on a function"),
-        ("colours-v0", {"timeout": 1}, "no effect without a url"),
-        ("colours-v0", {"template": "prompt.txt"}, "must be the prompt's text"),
-        ("colours-v0", {"template": "{observaton}"}, "did you mean 'observation'"),
-        ("colours-v0", {"template": {"speaker": "{rules}"}}, "unknown role"),
+        ("inks-v0", {"model": None}, "needs a model"),
+        ("inks-v0", {"model": "language_tools:absent"}, "cannot be imported"),
+        ("inks-v0", {"model": len}, "must return text"),
+        ("inks-v0", {"temperature": 1}, "no effect on a function"),
+        ("inks-v0", {"timeout": 1}, "no effect without a url"),
+        ("inks-v0", {"template": "prompt.txt"}, "must be the prompt's text"),
+        ("inks-v0", {"template": "{observaton}"}, "did you mean 'observation'"),
+        ("inks-v0", {"template": {"speaker": "{rules}"}}, "unknown role"),
         ("ring-v0", {}, "in_words"),
         ("pattern-v0", {"channel": "tokens"}, "set channel to text"),
         ("referential-v0", {"objects": np.eye(65)}, "too long to write out"),
@@ -461,7 +461,7 @@ def test_the_example_plays_both_games():
 def test_a_run_and_its_control_share_one_limit(tmp_path):
     model = Counted(first)
     made = int(colours(model=model, out=tmp_path, rounds=5, max_calls=1000).metrics["model_calls"])
-    go_on = partial(baselines.train_with_control, "colours-v0", model=model, out=tmp_path, resume=True, keep=KEEP)
+    go_on = partial(baselines.train_with_control, "inks-v0", model=model, out=tmp_path, resume=True, keep=KEEP)
     for limit in (made + 7, None):
         with pytest.raises(ValueError, match=f"the run and its control have made {made + 7} calls"):
             go_on(max_calls=limit)
@@ -474,7 +474,7 @@ def test_a_run_and_its_control_share_one_limit(tmp_path):
 def test_a_run_and_its_control_share_one_limit_without_a_folder_too():
     model, limit = Counted(first), int(colours(model=first, rounds=5).metrics["model_calls"]) + 3
     with pytest.raises(ValueError, match="the run and its control"):
-        baselines.train_with_control("colours-v0", "language-model", model=model, rounds=5, max_calls=limit)
+        baselines.train_with_control("inks-v0", "language-model", model=model, rounds=5, max_calls=limit)
     assert len(model.prompts) == limit
 
 

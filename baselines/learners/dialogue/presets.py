@@ -1,21 +1,31 @@
 """The algorithms with a memory of the conversation, and with options that are tuned for each game."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from torch import Tensor
 from typing_extensions import override
 
+from baselines.agent import Seat
 from baselines.algorithm import Turn
 from baselines.algorithms.gumbel import Gumbel
 from baselines.algorithms.policy import PolicyAlgorithm
 from baselines.algorithms.ppo import PPO
 from baselines.algorithms.reinforce import Reinforce
+from baselines.networks.base import Recurrent
+from baselines.networks.heads import Head
 from netcomm_env import option
 
 
 class _Dialogue(PolicyAlgorithm):
     network, hidden_sizes, batch_size, learning_rate, entropy_weight = "gru", (64,), 512, 0.005, 0.05
     keeper_remembers: bool = option(True, "Without this, the keeper answers each question as if it were the first.")
+    initial_gain: float = option(2.45, "How large the GRU's first input weights are, where PyTorch's are 1.", low=0)
+
+    @override
+    def make_actor(self, seat: Seat) -> Any:
+        sizes = [seat.n_features, *self.hidden_sizes, Head.of(seat.action_space).size]
+        return Recurrent(sizes, self.initial_gain) if self.is_recurrent else super().make_actor(seat)
 
     @override
     def state_before(self, turn: Turn) -> Tensor | None:

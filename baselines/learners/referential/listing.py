@@ -1,8 +1,10 @@
 """The list of the referential game's presets."""
 
+from dataclasses import replace
 from functools import partial
 
 from baselines.learners.presets import algorithm_learner
+from netcomm_env.games.colours import Colours
 from netcomm_env.games.referential import Referential
 
 _HOME = "baselines.learners.referential.presets"
@@ -17,4 +19,15 @@ LEARNERS = {
     ),
     "gumbel": _preset("The listener's gradient, through the channel.", algorithm=f"{_HOME}:ReferentialGumbel"),
     "ppo": _preset("PPO, with a listener that is told the answer.", algorithm=f"{_HOME}:ReferentialPPO"),
+}
+COLOURS = {
+    name: replace(
+        LEARNERS[name],
+        algorithm=f"baselines.learners.referential.colours:Colour{kind}",
+        games=[Colours],
+        rounds=1_500_000,
+        pair_rounds=400_000,
+        is_default=name == "gumbel",
+    )
+    for name, kind in {"gumbel": "Gumbel", "reinforce": "Reinforce", "ppo": "PPO"}.items()
 }

@@ -30,7 +30,7 @@ _FORCED = 1e9
 """Added to a token's logit, this makes a speaker say it."""
 
 
-class _Preset(PhasedCost, PolicyAlgorithm):
+class Preset(PhasedCost, PolicyAlgorithm):
     """A listener scores each candidate against the message. One that saw them all as a flat vector stays at chance."""
 
     network: Any = option("mlp", "lstm, gru, transformer, mlp, or module:function for your own nn.Module.")
@@ -78,13 +78,13 @@ class _Preset(PhasedCost, PolicyAlgorithm):
         if turn.role != "speaker" or self.network == "mlp":
             return super().outputs(turn, features)
         if "choices" in turn.kept:  # The message has been sent, and each token is to follow the same ones again.
-            said = turn.kept["choices"]
+            said = turn.kept["choices"] if turn.answers is None else turn.answers
             noise = _FORCED * torch.nn.functional.one_hot(said, turn.head.size // said.shape[1]).flatten(1)
         outputs: Tensor = turn.network(features, noise)
         return outputs
 
 
-class ReferentialReinforce(_Preset, Reinforce):
+class ReferentialReinforce(Preset, Reinforce):
     """REINFORCE, with the recipe that lets a population learn."""
 
     network, samples, entropy_weight = "lstm", 5, 0.3
@@ -101,13 +101,13 @@ class ReferentialReinforce(_Preset, Reinforce):
         return centred / (turn.agent_mean(centred.square()).sqrt() + 1e-6)
 
 
-class ReferentialGumbel(_Preset, EndingGumbel):
+class ReferentialGumbel(Preset, EndingGumbel):
     """The gradient of the listener's cross-entropy, through the channel."""
 
     entropy_weight = 0.1
 
 
-class ReferentialPPO(_Preset, PPO):
+class ReferentialPPO(Preset, PPO):
     """PPO for the speaker, and a listener that is told the answer."""
 
     entropy_weight = 0.03

@@ -42,6 +42,7 @@ class Sizes(NamedTuple):
     @classmethod
     def of(cls, game: Referential, role: str, hidden_sizes: tuple[int, ...]) -> "Sizes":
         """Return the sizes of one role in `game`."""
-        symbols, features = tokens.n_symbols(game), game.table.features.shape[1]
+        seen = game.table.features if role == "speaker" else game.seen_by_listener
+        symbols, features = tokens.n_symbols(game), seen.shape[1]
         outputs = symbols if role == "speaker" else game.n_shown or sum(game.table.n_values)
         return cls(role, features, symbols, game.message_length, game.n_shown, outputs, hidden_sizes)

@@ -29,12 +29,14 @@ _CLASSES = re.compile(r"label|class|target|category|kind|type|species|cluster|gr
 _UNKNOWN = re.compile(r"-+|–|-9+|none|unknown|missing|#\S+[!?]", re.IGNORECASE)
 
 Chosen = Sequence[str | int] | None
+Named = tuple[Array, tuple[str, ...] | None]
+"""Values, and the names of their objects or attributes if the file has any."""
 
 
-def read_objects(path: FilePath, chosen: Chosen = None, header: bool | None = None) -> Array:
-    """Return the features in a file, shape (objects, features): the `chosen` columns, or all but the rows' names."""
-    if not isinstance(table := _opened(path, chosen, "object_"), Table):
-        return table
+def read_objects(path: FilePath, chosen: Chosen = None, header: bool | None = None, prefix: str = "object_") -> Named:
+    """Return a file's features, shape (objects, features): the `chosen` columns, or all but the rows' names."""
+    if not isinstance(table := _opened(path, chosen, prefix), Table):
+        return table, None
     grid = below_titles(table)
     line, first = grid.row(0)
     # word2vec and fastText start with the counts of words and features.
@@ -50,13 +52,26 @@ def read_objects(path: FilePath, chosen: Chosen = None, header: bool | None = No
         numbers_rows = is_edge and column is columns[0] and len(column.cells) > 3 and _rises(column)
         if column.kind in ("word", "date") or stands_out or numbers_rows or _CLASSES.fullmatch(column.key):
             raise _doubt(table, columns, features, column, "could hold names or classes, and not a feature")
-    return table.numbers(np.stack([column.cells for column in features], axis=1), columns[0].lines, "the feature")
+    words = (c.cells for c in columns if c.kind == "word" and c not in features and len(set(c.cells)) == len(c.cells))
+    values = table.numbers(np.stack([column.cells for column in features], axis=1), columns[0].lines, "the feature")
+    return values, tuple(map(str, next(words, ()))) or None
 
 
-def read_attributes(path: FilePath, count: int, chosen: Chosen = None) -> Array:
+def read_alike(path: FilePath, chosen: Chosen, prefix: str, known: Sequence[str] | None) -> Array:
+    """Return further numbers for the same objects. If both files name them, the rows are put in the `known` order."""
+    values, names = read_objects(path, chosen, prefix=prefix)
+    if not (names and known):
+        return values
+    if odd := set(names) ^ set(known):
+        raise ValueError(f"{path} must name the same objects as the game has, but only one of them has {min(odd)!r}")
+    rows = {name: row for row, name in enumerate(names)}
+    return np.asarray(values[[rows[name] for name in known]])
+
+
+def read_attributes(path: FilePath, count: int, chosen: Chosen = None) -> Named:
     """Return the attributes of `count` objects in a file, as numbers or words: shape (count, attributes)."""
     if not isinstance(table := _opened(path, chosen, "object_attribute_"), Table):
-        return table
+        return table, None
     grid = below_titles(table)
     # A value could be any word, so a header shows in that none of its cells comes again in its column.
     first = grid.row(0).cells
@@ -77,7 +92,9 @@ def read_attributes(path: FilePath, count: int, chosen: Chosen = None) -> Array:
             raise _doubt(table, columns, attributes, column, doubt)
         if not chosen and len(attributes) > 1 and len(values) > max(3, 0.75 * count):
             raise _doubt(table, columns, attributes, column, "hardly repeats, so it could hold the objects' names")
-    return np.array([c.numbers(table, "the attribute") if c.is_numeric else c.cells for c in attributes], object).T
+    values = np.array([c.numbers(table, "the attribute") if c.is_numeric else c.cells for c in attributes], object).T
+    names = tuple(dict.fromkeys(column.name for column in attributes if column.name))
+    return values, names if len(names) == len(attributes) else None
 
 
 def _choose(table: Table, columns: list[Column], chosen: Chosen, *, first_names: bool) -> list[Column]:

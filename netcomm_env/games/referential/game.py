@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
+from scipy.special import ndtri
 from typing_extensions import override
 
 from netcomm_env.core import tokens
@@ -15,9 +16,9 @@ from netcomm_env.core.spaces import Space
 from netcomm_env.core.streams import Stream
 from netcomm_env.core.words import Question
 from netcomm_env.games.referential import words
+from netcomm_env.games.referential.distractors import any_others
 from netcomm_env.games.referential.meanings import meanings
 from netcomm_env.games.referential.metrics import MAX_SPEAKERS, DistanceOptions, MetricOptions, above_chance, evaluate
-from netcomm_env.games.referential.objects import distinct_others
 from netcomm_env.games.referential.options import ReferentialOptions
 from netcomm_env.history import History
 from netcomm_env.rounds import Rounds
@@ -43,9 +44,11 @@ class Referential(ReferentialOptions):
 
     @override
     def observation_space(self, role: str) -> Space:
-        features = self.table.features
+        features = self.table.features if role == "speaker" else self.seen_by_listener
         message = self.message_length * tokens.n_symbols(self)
         size = features.shape[1] if role == "speaker" else message + self.n_shown * features.shape[1]
+        if role == "speaker" and self.view_noise:
+            return Box(-np.inf, np.inf, (size,), np.float32)
         return Box(float(features.min(initial=0)), float(features.max(initial=1)), (size,), np.float32)
 
     @override
@@ -58,7 +61,7 @@ class Referential(ReferentialOptions):
     def observation_parts(self, role: str) -> Space | None:
         if role == "speaker":
             return None
-        candidates = Box(-np.inf, np.inf, (self.n_shown, self.table.features.shape[1]), np.float32)
+        candidates = Box(-np.inf, np.inf, (self.n_shown, self.seen_by_listener.shape[1]), np.float32)
         return Dict([("heard", self.action_space("speaker")), ("candidates", candidates)])
 
     @override
@@ -68,34 +71,43 @@ class Referential(ReferentialOptions):
     @override
     def deal(self, rng: np.random.Generator, count: int) -> dict[str, Array]:
         """Return `target` (count,), `candidates` (count, n_shown), and the listener's right action, `answer`."""
-        return self.deal_for(rng, self.targets[rng.integers(len(self.targets), size=count)])
+        shares, size = self.target_shares, len(self.targets)
+        return self.deal_for(
+            rng, self.targets[rng.integers(size, size=count) if shares is None else rng.choice(size, count, p=shares)]
+        )
 
     def deal_for(self, rng: np.random.Generator, targets: Array) -> dict[str, Array]:
         """Return what `deal` does, for given `targets` of shape (n,)."""
         if self.task == "reconstruct":
             nothing = np.empty((len(targets), 0), int)
             return {"target": targets, "candidates": nothing, "answer": self.table.attributes[targets]}
-        # Training never shows a held-out object, even as a wrong candidate.
-        pool = self.table.training if self.split == "train" else np.arange(len(self.table))
-        others = distinct_others(rng, pool, targets, self.n_candidates - 1)
+        count = self.n_candidates - 1
+        others = self.allowed.draw(rng, targets, count) if self.allowed else any_others(rng, self.pool, targets, count)
         candidates = rng.permuted(np.column_stack([targets, others]), axis=1)
         return {"target": targets, "candidates": candidates, "answer": (candidates == targets[:, None]).argmax(axis=1)}
 
     @override
     def observe(self, turn: int, rounds: Rounds) -> Array:
         if turn == SPEAKER:
-            return np.asarray(self.table.features[rounds["target"]])
+            seen: Array = self.table.features[rounds["target"]]
+            if self.view_noise:
+                seen += self.view_noise * ndtri(rounds.draws("view", seen.shape[1]).clip(1e-12))
+            return seen
         return self.listener_view(rounds.heard[SPEAKER], rounds["candidates"])
 
     def listener_view(self, heard: Array, candidates: Array) -> Array:
         """Return the listener's observations, given tokens (n, message_length) and `candidates` (n, n_shown)."""
-        return np.hstack([tokens.one_hot(self, heard), self.table.features[candidates].reshape(len(heard), -1)])
+        return np.hstack([tokens.one_hot(self, heard), self.seen_by_listener[candidates].reshape(len(heard), -1)])
 
     @override
     def transmit(self, turn: int, rounds: Rounds) -> Array:
         if not self.message_noise:
             return tokens.ended(self, rounds.actions[turn])
         return tokens.transmit(self, rounds.actions[turn], rounds.draws(Stream.CHANNEL, 2 * self.message_length))
+
+    def picked(self, rounds: Rounds) -> Array:
+        """Return the object that the listener chose in each round."""
+        return np.asarray(rounds["candidates"][np.arange(len(rounds)), rounds.actions[LISTENER]])
 
     def is_right(self, choices: Array, answers: Array) -> Array:
         """Return which of the listener's actions equal their `answers`. To reconstruct, every attribute must."""
@@ -149,9 +161,9 @@ class Referential(ReferentialOptions):
             )
         if self.task == "reconstruct":
             return Gloss(table.values_in_words(choices))
-        picked = rounds["candidates"][np.arange(len(rounds)), choices]
         return Gloss(
-            table.described(picked), among=table.labels[rounds["candidates"]] if self.n_shown <= _MOST_LISTED else None
+            table.described(self.picked(rounds)),
+            among=table.labels[rounds["candidates"]] if self.n_shown <= _MOST_LISTED else None,
         )
 
     @override
@@ -159,7 +171,8 @@ class Referential(ReferentialOptions):
         if not options.keys() <= {"split", "message_noise", "max_cycles"}:
             return super().changed(**options)
         game = object.__new__(type(self))
-        vars(game)["table"] = self.table  # A large one takes seconds to check, and these options leave it as it is.
+        # Large ones take seconds to make, and these options leave them as they are.
+        vars(game).update(table=self.table, seen_by_listener=self.seen_by_listener, _by_split=self._by_split)
         game.__init__(**(self.as_dict() | options))  # type: ignore[misc]
         return game
 
@@ -185,6 +198,8 @@ class Referential(ReferentialOptions):
     def columns(self, log: Array) -> dict[str, Array]:
         """Return the log's columns, with each message's `length`, and the target's `attributes` and `held_out`."""
         columns = super().columns(log) | {"length": (log["message"] < self.vocab_size).sum(axis=1)}
+        if self.object_names:
+            columns["target_name"] = self.table.labels[log["target"]].astype(object)
         if self.table.n_values:
             columns["attributes"] = self.table.attributes[log["target"]]
         return columns | ({"held_out": np.isin(log["target"], self.table.held_out)} if self.held_out else {})

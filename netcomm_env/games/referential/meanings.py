@@ -12,9 +12,12 @@ def meanings(game: ReferentialOptions) -> dict[str, Meaning]:
     """Return the meanings of a run's main numbers."""
     is_choice = game.task == "choose"
     chance = 1 / (game.n_candidates if is_choice else math.prod(game.table.n_values))
-    noiseless, blind = _best_success(game, _n_messages(game)), _best_success(game, 1)
+    noiseless: float | None = _best_success(game, _n_messages(game))
+    blind: float | None = _best_success(game, 1)
+    if game.object_weights is not None or game.allowed or game.view_noise:  # Those formulas take all objects alike.
+        noiseless, blind = 1.0 if noiseless == 1 and not game.view_noise else None, None
     ceiling = {0.0: noiseless, 1.0: blind}.get(game.message_noise)
-    names_all = not game.message_noise and _n_messages(game) >= len(game.table)
+    names_all = not (game.message_noise or game.view_noise) and _n_messages(game) >= len(game.table)
     return {
         "success": Meaning(f"share of objects {'picked' if is_choice else 'named'} rightly", chance, ceiling),
         "held_out_success": Meaning(

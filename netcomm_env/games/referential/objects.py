@@ -1,5 +1,6 @@
 """The objects that agents speak of, and those kept from training."""
 
+import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,6 @@ import numpy as np
 
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array, as_numbers
-from netcomm_env.core.compiling import compiled
 from netcomm_env.core.streams import Stream
 
 MAX_NUMBERS = 50_000_000
@@ -83,27 +83,24 @@ class Objects:
     @classmethod
     def own(cls, features: Any, attributes: Any) -> Self:
         """Check a user's `features` (objects, features), and number their `attributes` in sorted order."""
-        with np.errstate(over="ignore"):
-            table = as_numbers("objects", features).astype(np.float32)
-        if table.ndim != 2 or len(table) < 2 or not table.shape[1]:
-            raise ValueError(
-                f"objects must have a row of features for each of two or more objects, not shape {table.shape}: "
-                "use objects.reshape(len(objects), -1)"
-            )
-        _check_size(*table.shape)
-        if not (finite := np.isfinite(table).all(axis=1)).all():
-            raise ValueError(f"object {finite.argmin()} has a feature that is NaN, infinite or too large: remove it")
-        firsts: dict[bytes, int] = {}
-        for row, values in enumerate(table + np.float32(0)):  # Adding 0 makes -0.0 the same bytes as 0.0.
-            if (first := firsts.setdefault(values.tobytes(), row)) != row:
-                raise ValueError(
-                    f"objects {first} and {row} (counting from 0) have the same features, so no agent could tell them "
-                    "apart: keep one of each"
-                )
+        table = checked_features("objects", features)
         numbered, words = (
             (np.empty((len(table), 0), int), {}) if attributes is None else _numbered(attributes, len(table))
         )
         return cls(table, numbered, np.empty(0, int), words, np.arange(len(table)).astype(str))
+
+    def named(self, names: Any = None, attributes: Any = None, values: Any = None) -> Self:
+        """Return this table with names for its objects, for its attributes, and for each attribute's values."""
+        kinds = [*self.words] if attributes is None else _distinct_texts("attribute_names", attributes, len(self.words))
+        words = [*self.words.values()]
+        if values is not None:
+            if not isinstance(values, list | tuple) or len(values) != len(words):
+                raise ValueError(f"value_names must have a list of names for each of the {len(words)} attributes")
+            words = [
+                _distinct_texts("each of value_names", own, len(old)) for own, old in zip(values, words, strict=True)
+            ]
+        own = self.names if names is None else np.array(_distinct_texts("object_names", names, len(self)))
+        return replace(self, words=dict(zip(kinds, words, strict=True)), names=own)
 
     def holding_out(self, share: float, seed: int) -> Self:
         """Return this table with a share held out at random, such that training still shows every value."""
@@ -139,25 +136,48 @@ class Objects:
         return list(order[chosen])
 
 
-def distinct_others(rng: np.random.Generator, pool: Array, targets: Array, count: int) -> Array:
-    """Return, for each of `targets` (n,), a uniform set of `count` others from the sorted `pool`: shape (n, count)."""
-    others = np.empty((len(targets), count), int)
-    _draw_others(others, rng.random((count, len(targets))), pool, pool.searchsorted(targets))
-    return others
+def checked_features(name: str, features: Any) -> Array:
+    """Return a user's `features` as float32, shape (objects, features), or raise a ValueError that names the fault."""
+    if len(shape := getattr(features, "shape", ())) == 2:  # Before any copy is made.
+        _check_size(*shape)
+    is_float32 = isinstance(features, np.ndarray) and features.dtype == np.float32
+    with np.errstate(over="ignore"):
+        table = (features if is_float32 else as_numbers(name, features)).astype(np.float32)
+    if table.ndim != 2 or len(table) < 2 or not table.shape[1]:
+        raise ValueError(
+            f"{name} must have a row of features for each of two or more objects, not shape {table.shape}: "
+            "use objects.reshape(len(objects), -1)"
+        )
+    _check_size(*table.shape)
+    if not (finite := np.isfinite(table).all(axis=1)).all():
+        raise ValueError(f"object {finite.argmin()} has a feature that is NaN, infinite or too large: remove it")
+    firsts: dict[bytes, int] = {}
+    for row, values in enumerate(table):  # Adding 0 makes -0.0 the same bytes as 0.0.
+        if (first := firsts.setdefault(hashlib.sha1(values + np.float32(0)).digest(), row)) != row:
+            raise ValueError(
+                f"{name} {first} and {row} (counting from 0) have the same features, so no agent could tell them "
+                "apart: keep one of each"
+            )
+    return table
 
 
-@compiled
-def _draw_others(out: Array, draws: Array, pool: Array, targets: Array) -> None:
-    """Floyd's algorithm, whose time does not grow with the pool. `targets` are places in it."""
-    for row, places in enumerate(out):
-        for done in range(len(places)):
-            top = len(pool) - 1 - len(places) + done
-            places[done] = int(draws[done, row] * (top + 1))
-            for earlier in range(done):
-                if places[earlier] == places[done]:
-                    places[done] = top
-        for done, place in enumerate(places):
-            places[done] = pool[place + (place >= targets[row])]
+def checked_weights(weights: Any, count: int) -> Array:
+    """Return a weight for each of `count` objects as shares, shape (count,)."""
+    table = as_numbers("object_weights", weights)
+    if table.shape not in ((count,), (count, 1), (1, count)):
+        raise ValueError(
+            f"object_weights must have a number for each of the {count:,} objects, not shape {table.shape}"
+        )
+    if not (np.isfinite(table).all() and table.min() >= 0 and table.any()):
+        raise ValueError("object_weights must be finite, none below 0, and not all 0")
+    return np.asarray(table.ravel() / table.sum())
+
+
+def _distinct_texts(what: str, names: Any, count: int) -> list[str]:
+    texts = [] if isinstance(names, str) or not np.iterable(names) else [str(name) for name in names]
+    if len(texts) != count or len(set(texts)) < count:
+        raise ValueError(f"{what} must be a list of {count:,} different names, not {names!r:.60}")
+    return texts
 
 
 def _lettered(n_values: Sequence[int]) -> dict[str, list[str]]:

@@ -1,7 +1,5 @@
 """The referential game in words. An object is its values, as in "A3 B1", and a token is a made-up word."""
 
-from string import ascii_uppercase
-
 import numpy as np
 
 from netcomm_env.core import tokens
@@ -33,10 +31,11 @@ def listener_question(game: ReferentialOptions, observation: Array) -> Question:
     rules = f"You are the listener in a game for two. {_rules(game)}"
     seen = f"The message is: {' '.join(word for word in heard if word != _END) or '(nothing)'}."
     if game.task == "choose":
-        candidates = [_object(game, features) for features in shown.reshape(game.n_shown, -1)]
+        candidates = [
+            _object(game, features, game.listener_objects is not None) for features in shown.reshape(game.n_shown, -1)
+        ]
         return Question(rules, seen, "Pick the object that the speaker means.", candidates)
-    values = [[_value(place, value) for value in range(count)] for place, count in enumerate(game.table.n_values)]
-    return Question(rules, seen, "Pick the object's next value.", values)
+    return Question(rules, seen, "Pick the object's next value.", [*game.table.words.values()])
 
 
 def _rules(game: ReferentialOptions) -> str:
@@ -52,17 +51,15 @@ def _vocabulary(game: ReferentialOptions) -> list[str]:
     return [*(game.word_list or made_up_words(game.vocab_size)), _END][: tokens.n_symbols(game)]
 
 
-def _object(game: ReferentialOptions, features: Array) -> str:
-    if game.objects is None:
+def _object(game: ReferentialOptions, features: Array, is_own_view: bool = False) -> str:
+    if game.table.n_values and game.objects is None and not is_own_view:
         one_hots = np.split(features, np.cumsum(game.attributes)[:-1])
-        return " ".join(_value(place, int(one_hot.argmax())) for place, one_hot in enumerate(one_hots))
+        return " ".join(
+            words[one_hot.argmax()] for words, one_hot in zip(game.table.words.values(), one_hots, strict=True)
+        )
     if len(features) > MAX_FEATURES:
         raise ValueError(
             f"objects of {len(features):,} features are too long to write out, and the limit is {MAX_FEATURES}: "
             "use fewer, or give a subclass of the game an in_words of its own"
         )
     return f"[{' '.join(np.format_float_positional(value, trim='-') for value in features)}]"
-
-
-def _value(attribute: int, value: int) -> str:
-    return f"{ascii_uppercase[attribute % 26] * (1 + attribute // 26)}{value + 1}"

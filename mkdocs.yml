@@ -40,42 +40,9 @@ plugins:
             show_source: false
 
 nav:
-  - Start:
-      - What netcomm is: index.md
-      - tutorial.md
-      - glossary.md
-  - Make it yours:
-      - own-algorithm.md
-      - own-game.md
-      - own-metric.md
-      - Your own graph: graphs.md
-      - Your own files: your-files.md
-  - Experiments:
-      - training.md
-      - metrics.md
-      - sweeps.md
-      - comparing.md
-      - populations.md
-      - language-models.md
-      - libraries.md
-  - Games:
-      - coordination-game.md
-      - naming-game.md
-      - referential-game.md
-      - pattern-game.md
-  - More on the games:
-      - referential-learners.md
-      - patterns.md
-      - rewards.md
-      - english.md
-  - Findings:
-      - baselines.md
-      - results.md
-      - human-data.md
-      - performance.md
-  - Reference:
-      - api.md
-      - files.md
-      - changelog.md
-      - architecture.md
-      - contributing.md
+  - Start: [{What netcomm is: index.md}, tutorial.md, explorer.md, glossary.md]
+  - Make it yours: [own-game.md, own-algorithm.md, graphs.md, your-files.md]
+  - Experiments: [training.md, metrics.md, sweeps.md, populations.md, language-models.md, libraries.md]
+  - Games: [coordination-game.md, naming-game.md, referential-game.md, colours.md, dialogue.md, pattern-game.md, patterns.md]
+  - Findings: [baselines.md, results.md, performance.md]
+  - Reference: [api.md, files.md, changelog.md, architecture.md, contributing.md]

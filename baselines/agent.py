@@ -16,7 +16,7 @@ from gymnasium.spaces import flatdim
 from netcomm_env import Transition
 from netcomm_env.core import streams
 from netcomm_env.core.arrays import Array
-from netcomm_env.core.spaces import Space
+from netcomm_env.core.spaces import Batches, Space
 from netcomm_env.core.streams import Stream
 
 
@@ -105,6 +105,15 @@ class Seat:
     def n_features(self) -> int:
         """The length of an observation as one flat vector, with discrete values one-hot."""
         return flatdim(self.observation_space)
+
+    @property
+    def n_outputs(self) -> int:
+        """The outputs that `Turn.choose` takes: one for each value of a discrete entry, and for each continuous one."""
+        actions = Batches(self.action_space, "an action")
+        return sum(
+            flatdim(each.space) if each.is_continuous else sum(each.counts)
+            for each in actions.parts.values() or [actions]
+        )
 
     frozen: bool = False
     """Whether the loop has stopped calling `learn`."""

@@ -14,7 +14,7 @@ from typing_extensions import override
 
 from baselines.agent import Seat
 from baselines.networks.features import Features
-from baselines.networks.heads import Head
+from baselines.networks.heads import Head, Policy
 from baselines.runs.learner import LearnerOptions
 from netcomm_env import Config, Game
 from netcomm_env.core.arrays import Array
@@ -194,6 +194,18 @@ class Turn:
         if self._legal is None or not (self._role.masks and self._role.masks.parts):
             return self._legal
         return {key: self._legal[:, self.head.spans[key]] for key in self._role.masks.parts}
+
+    def choose(self, outputs: Tensor, spread: float = 0.1) -> Any:
+        """Return legal actions, given logits of shape (n, `seat.n_outputs`): samples if it explores, or the likeliest.
+
+        A continuous entry has its mean there, and is sampled with a `spread` that is a share of its range.
+        """
+        noise = self.head.noise(outputs, spread) if self.explore else None
+        return self.head.actions(self.head.choose(self.masked(outputs), noise))
+
+    def policy(self, outputs: Tensor, spread: float = 0.1) -> Policy:
+        """Return the distribution that `choose` samples, with `log_prob(actions)` and `entropy()`, each of shape (n,)."""
+        return self.head.policy(self.masked(outputs), spread)
 
     def masked(self, outputs: Tensor) -> Tensor:
         """Return logits or values of shape (n, `head.size`), with those of illegal actions far below all others."""

@@ -1,7 +1,7 @@
 """The metrics and pictures of rounds that are already played: a run folder's, or a CSV's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -64,7 +64,8 @@ def analyze_run(folder: Path, *, window: int | None = None) -> Findings:
         raise DamagedFile(f"{folder / layout.CONFIG} is damaged: it lacks {error}") from error
     notes = ["These are the first population's values: the log is its own."] if "populations" in run.summary else []
     log, _ = as_log(run.log(), n_messages, n_actions, len(graph))
-    return _measure(log, graph, own if window is None else window, notes)
+    found = _measure(log, graph, own if window is None else window, notes)
+    return found if window else replace(found, metrics=run.metrics | found.metrics)
 
 
 def analyze_csv(

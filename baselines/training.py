@@ -53,7 +53,7 @@ def train(
 
     Args:
         id: An environment, such as "ring-v0", or "module:ID" for a game of your own.
-        algo: A baseline's name ("dqn" by default), or a factory: a function of a `Seat` that returns an
+        algo: A baseline's name (by default the game's own), an `Algorithm`, or a factory: a function of a `Seat` that returns an
             `Agent`. Its further parameters become options.
         seed: The source of all randomness; 0 by default.
         out: A new or empty folder for the run. Without it nothing is written.

@@ -73,6 +73,10 @@ def test_each_link_leads_somewhere(name):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
+def test_the_manual_is_short():
+    assert sum(len(page.read_text().split()) for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]) <= 28_000
+
+
 def test_the_readme_lists_every_page():
     linked = re.findall(r"\((?:docs/)?([\w-]+\.md)", PAGES["README.md"].read_text())
     assert {"README.md", *linked} == set(PAGES)

@@ -13,7 +13,6 @@ from typing_extensions import override
 from baselines.agent import Seat
 from baselines.algorithm import Algorithm, Turn
 from baselines.networks.base import MLP
-from baselines.networks.heads import Head
 from netcomm_env import option
 
 
@@ -28,7 +27,7 @@ class DQN(Algorithm):
 
     @override
     def make_network(self, seat: Seat) -> Any:
-        return MLP([seat.n_features, *self.hidden_sizes, Head.of(seat.action_space).size])
+        return MLP([seat.n_features, *self.hidden_sizes, seat.n_outputs])
 
     @override
     def act(self, turn: Turn) -> Tensor:

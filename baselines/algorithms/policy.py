@@ -8,7 +8,7 @@ from typing_extensions import override
 from baselines.agent import Seat
 from baselines.algorithm import Algorithm, Turn
 from baselines.networks.base import MLP, Recurrent
-from baselines.networks.heads import Head, Policy
+from baselines.networks.heads import Policy
 from netcomm_env import option
 
 
@@ -45,7 +45,7 @@ class PolicyAlgorithm(Algorithm):
 
     def make_actor(self, seat: Seat) -> Any:
         """Return the network of one agent's policy."""
-        sizes = [seat.n_features, *self.hidden_sizes, Head.of(seat.action_space).size]
+        sizes = [seat.n_features, *self.hidden_sizes, seat.n_outputs]
         return Recurrent(sizes) if self.is_recurrent else MLP(sizes)
 
     @override

@@ -68,7 +68,7 @@ def main(arguments: Sequence[str]) -> None:
     _print_key_numbers(numbers, run, controlled)
     print(f"{run.summary['rounds']:,} rounds in {run.summary['timing']['seconds']:.1f} s. The run is in {folder}")
     if not shows_all:
-        print(f"All {len(run.metrics)} metrics: add --all-metrics --resume --out {folder}")
+        print(f"All {len(run.metrics)} metrics: netcomm analyze {folder}")
     if (given["out"] / layout.EXPLORER).exists():
         print(f"What they are saying: open {printable(str(given['out'] / layout.EXPLORER))} in a browser")
     print(f"The curves: tensorboard --logdir {folder}")
@@ -111,7 +111,7 @@ def _print_key_numbers(numbers: Mapping[str, Mapping[str, Any]], run: Run, contr
 def _base_parser(add_help: bool = True) -> Parser:
     parser = Parser("train", add_help=add_help, epilog="The options shown are those of the ID and --algo given.")
     parser.add_argument("id", metavar="ID", help="The environment, such as ring-v0, or module:ID for your own.")
-    parser.add_argument("--algo", help="A baseline, or module:factory for your own. Default: dqn, or the game's own.")
+    parser.add_argument("--algo", help="A baseline, or module:factory for your own. Default: the game's own, or ppo.")
     parser.add_argument("--seed", type=int, help="The source of all randomness. Default: 0.")
     parser.add_argument("--out", type=Path, metavar="DIR", help="The run folder. Default: a new one under runs/.")
     parser.add_argument("--resume", action="store_true", help="Go on with the run in --out.")

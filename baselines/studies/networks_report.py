@@ -1,10 +1,12 @@
 """The report on the first paper: each claim beside what was measured, under both estimators."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from baselines.reports.comparison import chance_of
 from baselines.reports.intervals import mean_estimate, regress
 from baselines.reports.page import Report, Verdict
 from baselines.reports.plots import plot_curves, words
@@ -76,8 +78,9 @@ def networks_report(sweep: Sweep, options: Any) -> Report:
         is_clique=table.label == "clique",
         is_ring=table.label == "ring",
     )
-    sections = {
-        "exp1": ("Experiment 1: topology", _add_topologies),
+    chance = chance_of([sweep.read_run(first["run"])], "reward")
+    sections: dict[str, Any] = {
+        "exp1": ("Experiment 1: topology", partial(_add_topologies, chance=chance)),
         "exp2": ("Experiment 2: degree", _add_degrees),
         "exp3": ("Experiment 3: shortcuts", _add_shortcuts),
     }
@@ -111,9 +114,9 @@ def _add_claims(report: Report, runs: pd.DataFrame, claims: list[Claim]) -> list
     return regressions
 
 
-def _add_topologies(report: Report, runs: pd.DataFrame) -> None:
+def _add_topologies(report: Report, runs: pd.DataFrame, chance: float | None) -> None:
     for estimator, part in runs.groupby("estimator", sort=False):
-        figure = plot_curves(part, "supervision", [*FIGURE_2], "label")
+        figure = plot_curves(part, "supervision", [*FIGURE_2], "label", {} if chance is None else {"reward": chance})
         report.figure(f"figure-2-{estimator}", figure, f"Figure 2, under the {estimator} estimator.")
     rows, runs = [], runs[runs.estimator == "published"]
     for metric, (read, tolerance) in FIGURE_2.items():

@@ -167,8 +167,9 @@ class Evaluation:
         )
         if found is None or not self.config.has_graph:
             return dict(own)
+        chance = self._game_meanings().get(game.score_name, Meaning()).chance
         shown = history.graph, found, game.score_name, game.roles
-        return {**own, "understanding": understanding_picture(*shown), "cross_play": cross_play_picture(*shown)}
+        return {**own, "understanding": understanding_picture(*shown, chance), "cross_play": cross_play_picture(*shown)}
 
     def _play_tests(self, agents: FrozenAgents, frozen: History, rounds: int | None) -> Findings:
         """Let neighbours play each of the game's `tests`, and at the end each again with a muted channel."""

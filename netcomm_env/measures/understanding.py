@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 _MOST_ARROWS, _MOST_WITH_STRANGERS, _MOST_STEPS, _MOST_DOTS = 160, 12, 7, 300
 
 
-def understanding_picture(graph: nx.Graph, found: CrossPlay, measure: str, roles: Sequence[str]) -> "Figure":
+def understanding_picture(
+    graph: nx.Graph, found: CrossPlay, measure: str, roles: Sequence[str], chance: float | None = None
+) -> "Figure":
     """Draw each tested pair's cross-play on the graph, and against the steps between the two.
 
     The tested agents of a graph with more than `MAX_NODES` lie far apart, so it gets only the second panel.
@@ -32,6 +34,8 @@ def understanding_picture(graph: nx.Graph, found: CrossPlay, measure: str, roles
         figure.colorbar(colours, ax=left, label=measure, shrink=0.7, pad=0.01)
     else:
         right = figure.add_subplot()
+    if chance is not None:
+        right.axhline(chance, color="#555555", linestyle=":", linewidth=1, label="chance")
     _draw_by_distance(right, found, colours, measure)
     right.set_xlabel(f"steps from {roles[0]} to {roles[1]}; 1 is a neighbour", parse_math=False)
     sample = f" ({len(found.agents)} of {len(graph):,} agents tested)" if len(found.agents) < len(graph) else ""
@@ -94,4 +98,4 @@ def _draw_by_distance(axes: "Axes", found: CrossPlay, colours: "ScalarMappable",
     axes.autoscale_view()
     axes.set_ylabel(measure, parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize=9, columnspacing=1)
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize=9, columnspacing=1)

@@ -102,6 +102,6 @@ def test_only_the_form_that_the_user_played_is_added():
 
 @pytest.mark.parametrize("env", reference.environments())
 def test_the_manual_gives_the_stored_figures(env):
-    page = (ROOT / "docs" / "baselines.md").read_text()
+    page = "".join((ROOT / "docs" / name).read_text() for name in ("baselines.md", "dialogue.md"))
     for it in reference.stored(env):
         assert str(Cell(estimate(it["metrics"][it["headlines"][0]]))) in page, it["command"]

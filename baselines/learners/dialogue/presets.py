@@ -13,7 +13,6 @@ from baselines.algorithms.policy import PolicyAlgorithm
 from baselines.algorithms.ppo import PPO
 from baselines.algorithms.reinforce import Reinforce
 from baselines.networks.base import Recurrent
-from baselines.networks.heads import Head
 from netcomm_env import option
 
 
@@ -24,7 +23,7 @@ class _Dialogue(PolicyAlgorithm):
 
     @override
     def make_actor(self, seat: Seat) -> Any:
-        sizes = [seat.n_features, *self.hidden_sizes, Head.of(seat.action_space).size]
+        sizes = [seat.n_features, *self.hidden_sizes, seat.n_outputs]
         return Recurrent(sizes, self.initial_gain) if self.is_recurrent else super().make_actor(seat)
 
     @override

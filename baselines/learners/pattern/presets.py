@@ -15,7 +15,7 @@ from baselines.algorithms.ppo import PPO
 from baselines.algorithms.reinforce import Reinforce
 from baselines.learners.tokens import EndingGumbel, PhasedCost
 from baselines.networks.base import MLP, Weights
-from baselines.networks.heads import Head, Policy
+from baselines.networks.heads import Policy
 from netcomm_env import Game
 from pattern_env.game import Patterns
 from pattern_env.rewards import gp_matrices
@@ -48,7 +48,7 @@ class _Preset(Annealed, PolicyAlgorithm):
 
     @override
     def make_actor(self, seat: Seat) -> Any:
-        sizes = [seat.n_features, *self.hidden_sizes, Head.of(seat.action_space).size]
+        sizes = [seat.n_features, *self.hidden_sizes, seat.n_outputs]
         return Describing(sizes) if "describer" in seat.roles and not self.is_recurrent else super().make_actor(seat)
 
 

@@ -204,7 +204,7 @@ class Turn:
         return self.head.actions(self.head.choose(self.masked(outputs), noise))
 
     def policy(self, outputs: Tensor, spread: float = 0.1) -> Policy:
-        """Return the distribution that `choose` samples, with `log_prob(actions)` and `entropy()`, each of shape (n,)."""
+        """Return the distribution that `choose` samples. Its `log_prob(actions)` and `entropy()` have shape (n,)."""
         return self.head.policy(self.masked(outputs), spread)
 
     def masked(self, outputs: Tensor) -> Tensor:

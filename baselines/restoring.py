@@ -50,7 +50,9 @@ def stored_options(folder: Path, stored: Mapping[str, Any], algo: Algo, given: C
         options["start_from"] = start | {"folder": folder.parent / Path(start["folder"]).name}
     # A record that was written by hand may hold in plain form what a run would have marked.
     seats = options.get("algos")
-    tables = [entry for entry in seats.values() if isinstance(entry, dict)] if isinstance(seats, dict) else []
+    tables: list[Any] = (
+        [entry for entry in seats.values() if isinstance(entry, dict)] if isinstance(seats, dict) else []
+    )
     if any(_marked(find_learner(game, table.get("algo", ""))[1].options, table) for table in tables):
         del options["algos"]
     marked = _marked(learner.options, options)

@@ -53,8 +53,8 @@ def train(
 
     Args:
         id: An environment, such as "ring-v0", or "module:ID" for a game of your own.
-        algo: A baseline's name (by default the game's own), an `Algorithm`, or a factory: a function of a `Seat` that returns an
-            `Agent`. Its further parameters become options.
+        algo: A baseline's name (by default the game's own), an `Algorithm`, or a factory: a function of a `Seat`
+            that returns an `Agent`. Its further parameters become options.
         seed: The source of all randomness; 0 by default.
         out: A new or empty folder for the run. Without it nothing is written.
         resume: Go on with the run in `out`, if there is one. Options left out are taken from it.

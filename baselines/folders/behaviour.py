@@ -90,7 +90,7 @@ def codes_of(point: Point, exchange: Mapping[str, Any]) -> dict[int, Code]:
     return {node: Code.of(dict(counts[node])) for node in sorted(counts)}
 
 
-def dialects_of(point: Point, codes: Mapping[int, Code], founders: list[dict[str, str]]) -> dict[int, int]:
+def dialects_of(point: Point, codes: Mapping[int, Code], founders: list[dict[str, Any]]) -> dict[int, int]:
     """Return the dialect of each agent that has a code: the first whose founder agrees on three meanings in four.
 
     An agent that agrees with none is added to the `founders`, which may come from other points.
@@ -131,7 +131,8 @@ def lexicon_rows(sample: Mapping[str, Any], at: int) -> list[dict[str, Any]]:
     """Return a row for each agent, turn, meaning and message of the point numbered `at`."""
     point, rows = sample["points"][at], []
     society = next(each["society"] for each in sample["points"][at::-1] if "society" in each)
-    names, things = dict(zip(society["nodes"], society["names"], strict=True)), [*point["things"], {}]
+    names = dict(zip(society["nodes"], society["names"], strict=True))
+    things: list[Any] = [*point["things"], {}]
     for exchange in sample["exchanges"]:
         for node, code in codes_of(point, exchange).items():
             who = {"agent": names[node], "role": sample["roles"][exchange["side"]], "turn": exchange["turn"]}

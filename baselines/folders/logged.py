@@ -32,9 +32,10 @@ def sample_of_log(
             things = Things()
             table = {"players": players[rows], "score": score[rows].astype(float), "situation": rows}
             for name, each in parts.items():
-                is_message = not isinstance(each, dict)
-                values = each[rows] if is_message else {key: column[rows] for key, column in each.items()}
-                table[name] = things.of_messages(values) if is_message else things.of_values(values, len(rows))
+                if isinstance(each, dict):
+                    table[name] = things.of_values({key: column[rows] for key, column in each.items()}, len(rows))
+                else:
+                    table[name] = things.of_messages(each[rows])
             point = {
                 "round": int(end) if is_training else played,
                 "agents": agents,

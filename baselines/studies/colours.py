@@ -70,8 +70,9 @@ def colours_report(sweep: Sweep, options: ColourOptions) -> Report:
     table, judge, report = sweep.results, options.game.bottleneck, begin_report("Colour words", sweep)
     report.text(
         f"Agents learn by gumbel, and then give their likeliest word for each chip. The prior is "
-        f"{'uniform' if options.prior is None else 'that of your file'}. A language pools its speakers, who disagree at "
-        "the borders of its words. That makes it less complex than one agent with as many words, and often nearer the bound."
+        f"{'uniform' if options.prior is None else 'that of your file'}. A language pools its speakers, who "
+        "disagree at the borders of its words. That makes it less complex than one agent with as many words, and often "
+        "nearer the bound."
     )
     people = pd.DataFrame([judge.measure(counts) for counts in options.languages.values()], columns=_MEASURES)
     namings = {label: _naming(sweep, part.run.iloc[0]) for label, part in table.groupby("label", sort=False)}

@@ -45,9 +45,9 @@ def generations_report(sweep: Sweep, options: GenerationOptions) -> Report:
     table = populations_table(sweep)
     report = begin_on_populations("Generations", sweep, table)
     report.text(
-        f"A pair plays {options.rounds:,} rounds, with 8 × 8 objects and 15 candidates. A fifth of the objects are held "
-        f"out. With {options.generations} generations both agents are replaced at equal intervals, and a speaker that "
-        f"imitates first learns from {options.imitation:,} of its predecessor's messages."
+        f"A pair plays {options.rounds:,} rounds, with 8 × 8 objects and 15 candidates. A fifth of the objects are "
+        f"held out. With {options.generations} generations both agents are replaced at equal intervals, and a speaker "
+        f"that imitates first learns from {options.imitation:,} of its predecessor's messages."
     )
     report.means(table, "label", _OUTCOMES)
     claims = {}

@@ -81,7 +81,7 @@ def _add_classes(report: Report, runs: pd.DataFrame, patterns: pd.DataFrame, sco
     report.heading("The two classes")
     names = ["score", "gap_closed"]
     parts = [runs.assign(kind=kind, **{name: runs[f"{name}_{kind}"] for name in names}) for kind in _CLASSES]
-    floors = {name: 0 if "gap" in name else sweep.results.blind_reward.mean() for name in names}  # With no message.
+    floors = {name: 0 if "gap" in name else runs.blind_reward.mean() for name in names}  # With no message.
     figure = plot_curves(pd.concat(parts).rename(columns={_BUDGET: "tokens"}), "tokens", names, "kind", floors)
     blind = ", ".join(f"{runs[f'blind_reward_{kind}'].mean():.3f} for {kind} patterns" for kind in _CLASSES)
     report.figure("classes", figure, f"Test scores by the length of the message. The blind score is {blind}.")

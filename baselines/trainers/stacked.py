@@ -200,7 +200,7 @@ class StackedTrainer(Trainer):
                 losses.append(self._loss(self.stage.turns(own, batches, None), own).item())
             if losses[0] == losses[1]:
                 raise ValueError(
-                    f"imitation needs a loss that learns from turn.answers, and that of {self.plan.algo} does not here: "
+                    f"imitation needs a loss that learns from turn.answers, which {self.plan.algo} lacks here: "
                     "use ppo, reinforce or gumbel, with the listener_loss cross-entropy"
                 )
 

@@ -60,7 +60,7 @@ class Things:
         """Return the number of each message. Its tokens are its words, if it is text."""
         firsts, places = numbered([messages])
         each = (text.split() if isinstance(text := messages[row], str) else np.ravel(text).tolist() for row in firsts)
-        tokens = [[words[token] if words else _text(token) for token in message] for message in each]
+        tokens = [[words[int(token)] if words else _text(token) for token in message] for message in each]
         return np.array([self._number(message) for message in tokens])[places]
 
     def _number(self, thing: Any) -> int:

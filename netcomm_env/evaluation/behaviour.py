@@ -60,7 +60,7 @@ class Sampler:
         """What holds for all samples. `n_meanings` were met in some random play, whose means are the `chance`."""
 
     def sample(self, agents: FrozenAgents, nodes: Array, size: int) -> dict[str, Any]:
-        """Return about `size` real `rounds` of `nodes`, thrice as many `tries` of other messages, and their `things`."""
+        """Return about `size` real `rounds` of `nodes`, thrice as many `tries` of messages, and their `things`."""
         size = 2 * size // len(self._game.turns) // (4 if self._is_rich else 1)  # Each round then has its own things.
         pairs = _neighbours(agents, nodes, {each["side"] for each in self._exchanges})
         things, real = Things(), list[Watched]()
@@ -148,7 +148,7 @@ def _played(
     turns: Iterable[int],
     heard: Mapping[int, Array],
 ) -> Watched:
-    """Let all `pairs` play each situation. They may do so one round at a time, so their actions are watched afterwards."""
+    """Let all `pairs` play each situation. They may play one round at a time, so actions are watched afterwards."""
     forced = {turn: messages.repeat(len(pairs), axis=0) for turn, messages in heard.items()}
     players, numbers = np.tile(pairs, (len(situations), 1)), situations.repeat(len(pairs))
     actions = agents.play_situations(game, players, numbers, forced).actions

@@ -92,7 +92,8 @@ def _described(game: Game, turn: int, rounds: Rounds, seen: Array, said: Array |
         move = actions
     if gloss:
         move = move if gloss.move is None else {"move": gloss.move}
-        meaning, move = ({**gloss.values}, move) if said is not None else ({}, {**gloss.values})
+        glossed = {name: np.asarray(value) for name, value in gloss.values.items()}
+        meaning, move = (glossed, move) if said is not None else ({}, glossed)
     among = {} if gloss is None or gloss.among is None else {"": np.asarray(gloss.among).astype(str)}
     values = {"meaning": meaning, "move": move, "among": among}
     parts = {name: things.of_values(each, len(rounds)) for name, each in values.items()}

@@ -23,7 +23,7 @@ class _Dialogue(PolicyAlgorithm):
 
     @override
     def make_actor(self, seat: Seat) -> Any:
-        sizes = [seat.n_features, *self.hidden_sizes, seat.n_outputs]
+        sizes = [seat.n_features, *self.hidden_sizes, seat.n_outputs]  # type: ignore[operator]
         return Recurrent(sizes, self.initial_gain) if self.is_recurrent else super().make_actor(seat)
 
     @override

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 from typing_extensions import override
 
@@ -37,7 +38,7 @@ class ColourListener(Listener):
     def __call__(self, weights: Weights, *inputs: Any) -> Tensor:
         heard, candidates = self.parts_of(inputs[0])
         scores = self._mlp(weights, _centred(candidates).flatten(1, 2)).unflatten(1, candidates.shape[1:3])
-        return (scores * heard.flatten(2)[:, :, None]).sum(3)
+        return torch.sum(scores * heard.flatten(2)[:, :, None], 3)
 
 
 class _Preset(presets.Preset):
@@ -45,7 +46,7 @@ class _Preset(presets.Preset):
 
     @override
     def make_actor(self, seat: Seat) -> Any:
-        if self.network != "mlp" or seat.config.game.listener_objects is not None:
+        if self.network != "mlp" or seat.config.game.listener_objects is not None:  # type: ignore[operator]
             return super().make_actor(seat)
         sizes = Sizes.of(seat.config.game, seat.roles[0], self.hidden_sizes)
         return (ColourSpeaker if sizes.role == "speaker" else ColourListener)(sizes)

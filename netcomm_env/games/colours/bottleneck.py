@@ -40,7 +40,7 @@ class Bottleneck:
         return np.array([*points, (0, 0)])  # At 1, nothing beats a single word.
 
     def measure(self, naming: ArrayLike) -> dict[str, float]:
-        """Return `complexity`, `accuracy` and `efficiency_loss`, given each chip's counts of words, shape (330, words)."""
+        """Return `complexity`, `accuracy` and `efficiency_loss`, given counts of shape (330 chips, words)."""
         counts = as_numbers("naming", naming)
         if counts.ndim != 2 or len(counts) != N_CHIPS or not ((counts >= 0).all() and counts.any(axis=1).all()):
             raise ValueError(f"naming must give each of the {N_CHIPS} chips a row of counts or chances of words")
@@ -53,7 +53,7 @@ class Bottleneck:
         }
 
     def agreement(self, first: Array, second: Array) -> float:
-        """Return how far two systems (330, words) draw the same borders, from 0 to 1, whatever their words: 1 - gNID."""
+        """Return how far two systems (330, words) draw the same borders, whatever their words: 1 - gNID, 0 to 1."""
         pairs = [(shares(one), shares(other)) for one, other in ((first, second), (first, first), (second, second))]
         shared, *own = (float(mutual_information(one.T @ (self.prior[:, None] * other))) for one, other in pairs)
         return shared / max(own) if max(own) > 1e-9 else np.nan

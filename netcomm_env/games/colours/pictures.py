@@ -50,7 +50,7 @@ def bound_picture(bottleneck: Bottleneck, groups: Mapping[str, Sequence[Mapping[
     axes.fill_between(complexity, accuracy, accuracy.max(), color="0.92", label="out of reach")
     for (label, systems), marker in zip(groups.items(), itertools.cycle("o^sDv"), strict=False):
         points = np.array([[each["complexity"], each["accuracy"]] for each in systems]).reshape(-1, 2)
-        axes.scatter(*points.T, s=22, marker=marker, alpha=0.75, linewidths=0, label=label, zorder=3)
+        axes.scatter(points[:, 0], points[:, 1], s=22, marker=marker, alpha=0.75, linewidths=0, label=label, zorder=3)
     reach = max([4.0, *(1.1 * each["complexity"] for systems in groups.values() for each in systems)])
     axes.set(xlim=(0, reach), ylim=(0, min(reach, accuracy.max())))
     axes.legend(loc="lower right", frameon=False)

@@ -92,9 +92,9 @@ def read_attributes(path: FilePath, count: int, chosen: Chosen = None) -> Named:
             raise _doubt(table, columns, attributes, column, doubt)
         if not chosen and len(attributes) > 1 and len(values) > max(3, 0.75 * count):
             raise _doubt(table, columns, attributes, column, "hardly repeats, so it could hold the objects' names")
-    values = np.array([c.numbers(table, "the attribute") if c.is_numeric else c.cells for c in attributes], object).T
+    cells = np.array([c.numbers(table, "the attribute") if c.is_numeric else c.cells for c in attributes], object).T
     names = tuple(dict.fromkeys(column.name for column in attributes if column.name))
-    return values, names if len(names) == len(attributes) else None
+    return cells, names if len(names) == len(attributes) else None
 
 
 def _choose(table: Table, columns: list[Column], chosen: Chosen, *, first_names: bool) -> list[Column]:

@@ -133,7 +133,7 @@ class ReferentialOptions(Game):
             raise ValueError("every held-out object has the weight 0, so none could be tested: hold out others")
         if self.allowed and (fewest := np.diff(self.allowed.starts)[self.targets].min()) < self.n_candidates - 1:
             raise ValueError(
-                f"a round needs {self.n_candidates - 1} wrong candidates, and one object has only {fewest} to draw from: "
+                f"a round needs {self.n_candidates - 1} wrong candidates, and one object allows only {fewest}: "
                 "raise n_nearest, or lower min_distance or n_candidates"
             )
         _ = self.seen_by_listener

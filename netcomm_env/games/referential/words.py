@@ -55,7 +55,7 @@ def _object(game: ReferentialOptions, features: Array, is_own_view: bool = False
     if game.table.n_values and game.objects is None and not is_own_view:
         one_hots = np.split(features, np.cumsum(game.attributes)[:-1])
         return " ".join(
-            words[one_hot.argmax()] for words, one_hot in zip(game.table.words.values(), one_hots, strict=True)
+            words[int(one_hot.argmax())] for words, one_hot in zip(game.table.words.values(), one_hots, strict=True)
         )
     if len(features) > MAX_FEATURES:
         raise ValueError(

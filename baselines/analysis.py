@@ -65,7 +65,7 @@ def analyze_run(folder: Path, *, window: int | None = None) -> Findings:
     notes = ["These are the first population's values: the log is its own."] if "populations" in run.summary else []
     log, _ = as_log(run.log(), n_messages, n_actions, len(graph))
     found = _measure(log, graph, own if window is None else window, notes)
-    return found if window else replace(found, metrics=run.metrics | found.metrics)
+    return found if window or notes else replace(found, metrics=run.metrics | found.metrics)
 
 
 def analyze_csv(

@@ -131,6 +131,8 @@ def test_rewards_follow_the_rule_and_metrics_stay_in_range(game, seed):
     if options["n_messages"] * n_actions < 10_000:
         for estimator in ("paper", "published"):
             metrics = env.metrics(estimator=estimator)
+            dialects = metrics.pop("n_dialects")
+            assert not (dialects < 0 or dialects > len(env.possible_agents))
             assert not any(value < 0 or value > 1 for name, value in metrics.items() if name != "reward")
 
 

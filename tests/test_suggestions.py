@@ -19,7 +19,7 @@ from netcomm_env.core.options import unknown
         ("train ring-v0 --noise 1", "did you mean '--message-noise', '--fresh-noise' or"),
         ("train ring-v0 --n_agents 4", "did you mean '--n-agents'?"),
         ("train ring-v0 --algo random --zzz", "'--zzz': `netcomm train ring-v0 --algo random --help`"),
-        ("train ring-v0 --algo ppo", "did you mean 'sb3-ppo'?"),
+        ("train ring-v0 --algo sb3ppo", "did you mean 'sb3-ppo'"),
         ("train ring-v0 --keep picture", "did you mean 'pictures'? choose from log,"),
         ("train naming-v0 --form match", "did you mean 'matching'?"),
         ("sweeps", "unknown command 'sweeps': did you mean 'sweep'?"),

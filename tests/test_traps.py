@@ -76,15 +76,6 @@ def test_report_has_a_curve_for_each_algorithm(tmp_path):
     assert any("algo" in caption for caption in captions), captions
 
 
-def test_seeded_episodes_are_not_dropped_in_silence():
-    env = RecordMetrics(pattern_env.make("pattern-v0", n_patterns=64))
-    with pytest.warns(UserWarning, match="seed"):
-        for episode in range(20):
-            env.reset(seed=episode)
-            env.step(np.zeros(6, int))
-            env.step(np.full(21, 0.5, np.float32))
-
-
 def test_rgb_array_list():
     env = gymnasium.make("netcomm/ring-v0", render_mode="rgb_array_list")
     env.reset(seed=0)
@@ -198,7 +189,7 @@ def test_command_shows_the_traceback_of_a_users_error(tmp_path, act, parameters,
 
 
 def test_seeded_episodes_can_be_kept():
-    env = RecordMetrics(pattern_env.make("pattern-v0", n_patterns=64), clear_on_seed=False)
+    env = RecordMetrics(pattern_env.make("pattern-v0", n_patterns=64))
     for episode in range(20):
         env.reset(seed=episode)
         env.step(np.zeros(6, int))

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import cgutils, event
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -47,10 +47,15 @@ def compiled(function: F) -> F:
         return cast(F, numba.njit(nogil=True, **_FLAGS)(function))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """`prefetch(array, i)`, in compiled code: start to bring the value at the flat index i into the cache."""
+def prefetch(array: Any, index: Any) -> None:
+    """In compiled code, start to bring the value at the flat `index` into the cache. From Python, do nothing."""
 
+
+overload(prefetch, jit_options=_FLAGS)(lambda array, index: lambda array, index: _prefetch(array, index))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(array)(context, builder, arguments[0]).data
         address, flag = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t), ir.IntType(32)

@@ -49,7 +49,9 @@ def test_a_run_gives_its_own_metrics_and_is_left_alone(command, run, tmp_path):
     assert result["settings"] == {"rounds": 600, "n_agents": 4, "n_messages": 3, "n_actions": 4, "window": 50}
     published = evaluate(run.log(), estimator="published", window=50, n_messages=3)
     known = run.metrics | {f"published_{key}": value for key, value in published.items()}
-    assert result["metrics"] == pytest.approx({key: known[key] for key in result["metrics"]}, abs=1e-6)
+    shown = {key: float("nan") if value is None else value for key, value in result["metrics"].items()}
+    assert shown == pytest.approx({key: known[key] for key in shown}, abs=1e-6, nan_ok=True)
+    assert shown.keys() >= run.metrics.keys()
     assert (tmp_path / "runs" / "run-analysis-2" / "dictionaries.png").exists()
     assert {path: path.read_bytes() for path in run.folder.rglob("*") if path.is_file()} == before
 

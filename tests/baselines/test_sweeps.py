@@ -39,6 +39,7 @@ def test_a_row_is_what_train_gives(small):
         "curves.json",
         "graph.json",
         "cross_play.json",
+        "behaviour.json",
         "weights.safetensors",
     }
 

@@ -85,7 +85,7 @@ def test_names_reach_the_lexicon_the_log_and_the_words(tmp_path):
         ({"object_weights": [-1] + [1] * 31}, "none below 0"),
         ({"listener_objects": np.eye(5)}, "one for each of 32"),
         ({"listener_objects": np.ones((32, 2))}, "listener_objects 0 and 1"),
-        ({"min_distance": 2}, "only 0 to draw from"),
+        ({"min_distance": 2}, "allows only 0"),
         ({"objects": POINTS, "n_nearest": 3}, "needs 4 wrong candidates"),
         ({"task": "reconstruct", "n_nearest": 5}, "no effect"),
         ({"object_names": ["a"] * 32}, "32 different names"),

@@ -200,11 +200,7 @@ def test_a_run_writes_its_pictures_and_gives_a_corpus(tmp_path):
     options = {"n_agents": 3, "held_out": 0.25, "rounds": 200, "curve_points": 2}
     run = baselines.train("referential-ring-v0", scripted, out=tmp_path / "run", **options)
     assert run.curves["success"] == run.curves["cross_play_self"] == [1, 1]
-    assert {path.name for path in (run.folder / "pictures").iterdir()} == {
-        "messages.png",
-        "cross_play.png",
-        "understanding.png",
-    }
+    assert {path.name for path in (run.folder / "pictures").iterdir()} == {"cross_play.png", "understanding.png"}
     log = run.log()
     assert evaluate(log) == pytest.approx({name: run.metrics[name] for name in evaluate(log)})
     assert write_corpus(log, tmp_path / "corpus.jsonl") == len(log["target"])

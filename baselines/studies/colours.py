@@ -14,6 +14,7 @@ from baselines.studies.referential_seeds import add_claims
 from baselines.studies.study import Study
 from baselines.sweeps.report import begin_report
 from baselines.sweeps.results import Sweep
+from baselines.training import load
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import Options, option
 from netcomm_env.games.colours import Colours, read_survey
@@ -92,9 +93,7 @@ def colours_report(sweep: Sweep, options: ColourOptions) -> Report:
         if not label.startswith(("ring", "clique"))
     }
     report.figure("bound", bound_picture(judge, shown), "Each point is a run, or a language.")
-    report.figure(
-        "palettes", palettes_picture({k: v for k, v in namings.items() if v is not None}), "The first seed of each."
-    )
+    report.figure("palettes", palettes_picture(namings), "The first speaker of the first seed of each.")
 
     pairs, graphs = table[table.society == "pair"], table[table.society != "pair"]
     both = pd.concat([people.assign(is_agent=False), pairs[_MEASURES].assign(is_agent=True)])
@@ -118,12 +117,11 @@ def colours_report(sweep: Sweep, options: ColourOptions) -> Report:
     return report
 
 
-def _naming(sweep: Sweep, run: str) -> Array | None:
-    """Return the words of a run's pair, if its lexicon has every chip."""
-    found = sweep.read_run(run).lexicon()
-    found = found.assign(chip=found.meaning.str.rpartition(" ")[2])
-    counts = found.pivot_table("rounds", "chip", "message", "sum", 0).reindex(chips().names)
-    return None if found.agent.nunique() > 1 or counts.isna().any(axis=None) else np.asarray(counts)
+def _naming(sweep: Sweep, run: str) -> Array:
+    """Return the word that a run's first speaker has for each chip, shape (330, words)."""
+    speaker = load(sweep.read_run(run).folder)["speaker_0"]
+    words = np.ravel([speaker.act(chip) for chip in chips().lab.astype(np.float32)])
+    return np.eye(words.max() + 1)[words]
 
 
 COLOURS = Study(colours, colours_report, ColourOptions)

@@ -7,6 +7,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 
 import baselines
 from netcomm_env import check_game, make, play
@@ -100,4 +101,5 @@ def test_the_study_reports_languages_and_verdicts(survey, tmp_path):
     baselines.reproduce("colours", tmp_path, data=survey, seeds=1, rounds=500, vocab_sizes=[3], workers=1)
     page = (tmp_path / "report.html").read_text()
     assert "the survey&#39;s languages" in page and ">110<" in page and "too little data" in page
-    assert (tmp_path / "figures" / "palettes.png").exists()
+    # Rare chips, and a population's speakers, have a palette too: three, beside the survey's.
+    assert imread(tmp_path / "figures" / "palettes.png").shape[1] > 1000

@@ -36,7 +36,7 @@ def palettes_picture(namings: Mapping[str, Array]) -> "Figure":
             y, x = np.nonzero(np.abs(np.diff(grid, axis=0)) > 0)
             axes.hlines(y + 0.5, x - 0.5, x + 0.5, "black", linewidth=0.8)
         axes.imshow(image)
-        axes.set_title(title + ("" if naming is None else f": {len(set(words))} words"), fontsize=10, parse_math=False)
+        axes.set_title(title + ("" if naming is None else f": {len(set(words))} in use"), fontsize=10, parse_math=False)
         axes.set_axis_off()
     return figure
 
@@ -53,5 +53,5 @@ def bound_picture(bottleneck: Bottleneck, groups: Mapping[str, Sequence[Mapping[
         axes.scatter(points[:, 0], points[:, 1], s=22, marker=marker, alpha=0.75, linewidths=0, label=label, zorder=3)
     reach = max([4.0, *(1.1 * each["complexity"] for systems in groups.values() for each in systems)])
     axes.set(xlim=(0, reach), ylim=(0, min(reach, accuracy.max())))
-    axes.legend(loc="lower right", frameon=False)
+    axes.legend(loc="upper left", frameon=False)
     return figure

@@ -256,3 +256,9 @@ def test_an_unfinished_run_of_a_stacked_learner_goes_on_from_its_weights(checkpo
             np.testing.assert_array_equal(stack[name], stored[f"state/stack_{number}/{name}"])
         assert trainer.stacks[number].steps.sum() > stack["steps"].sum() > 0
     assert baselines.load(run.folder).keys() == baselines.load(whole.folder).keys()
+
+
+def test_stored_agents_see_their_objects_as_they_did(earlier):
+    speaker = baselines.load(earlier / "raw-features")["speaker_0"]
+    objects = np.array([[1, 2], [2, 5], [3, 1], [4, 4], [5, 0], [6, 3]], np.float32)
+    assert [speaker.act(each).tolist() for each in objects] == [[2, 3], [7, 1], [6, 7], [7, 5], [4, 7], [0, 5]]

@@ -30,12 +30,23 @@ def write_explorer(run: Run) -> Path:
         is_alike = society is not societies[-1] and society["nodes"] == societies[-1]["nodes"]
         society["places"] = societies[-1]["places"] if is_alike else _places(society)
     title = f"{run.config['env']}, {run.config['algo']}, seed {run.config['seed']}"
+    title += f", {count} generations" if (count := run.config["settings"].get("generations") or 1) > 1 else ""
     # No text can end the element that holds the data, since its every < is written as an escape.
     data = as_json(sample | {"curve": _curve(run, sample)}).decode().replace("<", "\\u003c")
     templates = jinja2.Environment(loader=jinja2.PackageLoader("baselines.explorer", "."), autoescape=True)
-    page = templates.get_template("page.html").render(title=title, data=data, notes=run.summary.get("notes", []))
+    texts = {"title": title, "channel": _channel(run, sample), "notes": run.summary.get("notes", [])}
+    page = templates.get_template("page.html").render(data=data, **texts)
     write_whole(run.folder / EXPLORER, page.encode())
     return run.folder / EXPLORER
+
+
+def _channel(run: Run, sample: Mapping[str, Any]) -> str:
+    """Say whether messages matter, which a dictionary cannot show."""
+    noise, gain = run.config["settings"].get("message_noise"), run.metrics.get("channel_gain", math.nan)
+    if noise == 1:
+        return "This run is muted: all that agents hear is noise, whatever was said."
+    cost = f"In the end, scrambling the messages costs {gain:z.2f} in {sample['score_name']}: that is the channel gain."
+    return (f"The channel's noise is {noise:g}. " if noise else "") + cost * math.isfinite(gain)
 
 
 def _places(society: Mapping[str, Any]) -> Any:
@@ -58,7 +69,9 @@ def _curve(run: Run, sample: Mapping[str, Any]) -> dict[str, Any] | None:
     curves = []
     for name in (name for name in [*numbers, *headlines_of(run)] if name in run.curves and "gain" not in name):
         about = numbers.get(name, {})
-        chance = measured.get(name.removeprefix("greedy_")) if about.get("chance") is None else about["chance"]
+        is_exact = about.get("chance") is not None
+        chance = about["chance"] if is_exact else measured.get(name.removeprefix("greedy_"))
         known = [pair for pair in zip(run.curves["round"], run.curves[name], strict=True) if math.isfinite(pair[1])]
-        curves += [{"name": name, "meaning": about.get("meaning"), "chance": chance, "points": known}] * bool(known)
-    return min(curves, key=lambda curve: curve["chance"] is None, default=None)
+        curve = {"name": name, "meaning": about.get("meaning"), "chance": chance, "is_exact": is_exact, "points": known}
+        curves += [curve] * bool(known)
+    return min(curves, key=lambda curve: (curve["chance"] is None, not curve["is_exact"]), default=None)

@@ -3,7 +3,8 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const COLOURS = ["#77aadd", "#ee8866", "#44bb99", "#eedd88", "#ffaabb", "#99ddff", "#bbcc33", "#cc99ee", "#aaaa00"];
 const MOST_ROWS = 200, MOST_ROUNDS = 30;
 // What the reader has chosen. A meaning is known by its text, since its number differs from point to point.
-const chosen = { at: data.points.length - 1, exchange: 0, search: "", sort: 0, order: 1, pair: "", outcome: "", shown: MOST_ROUNDS };
+const firstWithCode = data.points.at(-1).codes.findIndex((codes) => Object.values(codes).some(([, hasCode]) => hasCode));
+const chosen = { at: data.points.length - 1, exchange: Math.max(0, firstWithCode), search: "", sort: 0, order: 1, pair: "", outcome: "", shown: MOST_ROUNDS };
 let point, society, exchange, codes;
 
 // Elements. All text goes in as text, never as markup.
@@ -104,7 +105,7 @@ function saidBy(node) {
 }
 
 const commonest = (entries, show) =>
-  entries.filter((each, place) => !place || (place < 3 && each.share >= 0.2)).map((each, place) => [place ? " or " : "", show(each), each.share < 1 && make("span", { class: "note" }, ` ${Math.round(100 * each.share)}%`)]);
+  entries.filter((each, place) => !place || (place < 3 && (each.share >= 0.2 || entries[0].share < 0.2))).map((each, place) => [place ? " or " : "", show(each), each.share < 1 && make("span", { class: "note" }, ` ${Math.round(100 * each.share)}%`)]);
 
 function table(id, heads, rows) {
   const body = rows.slice(0, MOST_ROWS).map((row) => make("tr", { class: row.differs ? "differs" : false }, row.cells().map((cell) => make("td", {}, cell))));
@@ -124,7 +125,7 @@ function learningCurve() {
   return make("svg", { viewBox: "0 0 560 132", role: "img", "aria-label": `${name} over training` },
     make("text", { x: 40, y: 12, id: "value" }, `${name.replaceAll("_", " ")}${now ? ` ${now[1].toFixed(2)}` : ""}`, make("title", {}, meaning ?? name)),
     [low, high].map((value) => [level(value, { stroke: "#d5dae0" }), make("text", { x: 34, y: y(value) + 4, "text-anchor": "end" }, String(+value.toPrecision(2)))]),
-    chance !== null && [level(chance, { stroke: "#b3541e", "stroke-dasharray": "5 4" }), make("text", { x: 550, y: 12, "text-anchor": "end", id: "chance" }, `dashed line: chance, ${chance.toFixed(2)}`)],
+    chance !== null && [level(chance, { stroke: "#b3541e", "stroke-dasharray": "5 4" }), make("text", { x: 550, y: 12, "text-anchor": "end", id: "chance" }, `dashed line: chance, ${data.curve.is_exact ? "" : "about "}${chance.toFixed(2)}`)],
     make("polyline", { points: points.map(([round, value]) => `${x(round)},${y(value)}`).join(" "), fill: "none", stroke: "#1f5fa8", "stroke-width": 2.5 }),
     make("line", { x1: x(point.round), x2: x(point.round), y1: 20, y2: 114, stroke: "#1d2329" }),
     now && make("circle", { cx: x(now[0]), cy: y(now[1]), r: 4, fill: "#1f5fa8" }),
@@ -150,7 +151,7 @@ function societyPart() {
     const angle = Math.atan2(y - 207, x - 300), [across, down] = [Math.cos(angle), Math.sin(angle)], gap = Math.max(radius, 9) + 5;
     return { x: x + gap * across, y: y + (gap + 5) * down + 4, "text-anchor": across > 0.5 ? "start" : across < -0.5 ? "end" : "middle" };
   };
-  const scores = point.agents.map(understanding).filter((each) => each !== undefined), top = Math.max(1, ...scores);
+  const scores = point.agents.map(understanding).filter((each) => each !== undefined), top = Math.max(1, ...scores), isRough = point.rounds_each < 50;
   const tie = (a, b, style) => make("line", { x1: placeOf.get(a)[0], y1: placeOf.get(a)[1], x2: placeOf.get(b)[0], y2: placeOf.get(b)[1], ...style });
   const node = (node) => {
     const [cx, cy] = placeOf.get(node), dialect = codes[node]?.[0], score = understanding(node);
@@ -165,19 +166,19 @@ function societyPart() {
       make("title", {}, label),
       make("circle", { cx, cy, r: Math.max(radius, 9), fill: dialect == null ? "white" : COLOURS[dialect % COLOURS.length], stroke: "#1d2329", "stroke-width": node === chosen.speaker ? 4 : 1 }),
       make("text", { x: cx, y: cy + 4.5, "text-anchor": "middle", "font-weight": 700 }, dialect == null ? "–" : letter(dialect)),
-      point.agents.length <= 24 && make("text", { ...outwards(cx, cy), class: "halo" }, nameOf(node).slice(0, 12), score !== undefined && ` (${score.toFixed(2)})`));
+      point.agents.length <= 24 && make("text", { ...outwards(cx, cy), class: "halo" }, nameOf(node).slice(0, 12), score !== undefined && ` (${score.toFixed(isRough ? 1 : 2)})`));
   };
   const isTied = (node) => society.edges.some(([a, b]) => (a === chosen.speaker && b === node) || (!society.is_directed && b === chosen.speaker && a === node));
   const rows = point.agents.filter((each) => understanding(each) !== undefined).sort((a, b) => understanding(b) - understanding(a));
   const cells = (each) => [nameOf(each), each === chosen.speaker ? "itself" : isTied(each) ? "neighbour" : "stranger", verdictOf(each), understanding(each).toFixed(2)];
   return [
-    note("Agents with one letter and colour say the same things. A dash means no code. ", scores.length ? `Choose an agent to see who understands it: blue lines and the numbers in brackets give each ${role(1 - exchange.side)}'s ${data.score_name} with it.` : "Who understands whom was not tested at this point."),
+    note("Agents with one letter and colour say the same things. A dash means no code. ", scores.length ? `Choose an agent to see who understands it. Blue lines, which are dashed for strangers, and the numbers in brackets give each ${role(1 - exchange.side)}'s ${data.score_name} with it${point.rounds_each ? ` in ${count(point.rounds_each)} rounds` : ""}${isRough ? ", which is only a rough guide" : ""}.` : "Who understands whom was not tested at this point."),
     make("svg", { viewBox: "0 0 600 415", role: "group", "aria-label": "the graph" },
       society.edges.map(([a, b]) => tie(a, b, { stroke: "#aab2bb" })),
-      rows.map((each) => tie(chosen.speaker, each, { stroke: "#1f5fa8", "stroke-width": 6 * Math.max(0, understanding(each) / top) ** 2, opacity: 0.45 })),
+      rows.map((each) => tie(chosen.speaker, each, { stroke: "#1f5fa8", "stroke-width": 6 * Math.max(0, understanding(each) / top) ** 2, opacity: 0.45, "stroke-dasharray": !isTied(each) && "7 5" })),
       society.nodes.filter((each) => !point.agents.includes(each)).map(node), point.agents.map(node)),
     rows.length > 0 && make("details", { open: chosen.isOpen ?? false, ontoggle: (event) => (chosen.isOpen = event.target.open) }, make("summary", {}, `Who understands ${nameOf(chosen.speaker, exchange.side)}, as a table`),
-      table("understands", [role(1 - exchange.side), "is", "speaks", data.score_name].map((head) => make("th", {}, head)), rows.map((each) => ({ cells: () => cells(each) })))),
+      table("understands", [role(1 - exchange.side), "is", `as ${role(exchange.side)}, it speaks`, data.score_name].map((head) => make("th", {}, head)), rows.map((each) => ({ cells: () => cells(each) })))),
   ];
 }
 
@@ -210,9 +211,9 @@ function dictionaryPart(speakers, listeners) {
 
 function listeningPart(listeners, isFound) {
   const rounds = point.rounds, [moves, said] = ["move", "said"].map((part) => column(rounds, exchange.reply, part));
-  const found = tally(rounds, 1 - exchange.side, chosen.listener, column(rounds, exchange.turn, "heard"), (row) => (moves[row] >= 0 ? moves[row] : said[row] >= 0 ? said[row] : undefined));
-  const show = (each) => (moves[each.row] >= 0 ? thing(each.value) : ["says ", message(each.value)]);
-  const rows = [...found].filter(([heard, own]) => heard >= 0 && isFound([heard, ...own.slice(0, 3).map((each) => each.value)].map((each) => point.texts[each])));
+  const found = tally(rounds, 1 - exchange.side, chosen.listener, column(rounds, exchange.turn, "heard"), (row) => (moves[row] >= 0 || said[row] >= 0 ? `${moves[row]} ${said[row]}` : undefined));
+  const show = ({ row }) => [moves[row] >= 0 && thing(moves[row]), said[row] >= 0 && [moves[row] >= 0 ? ", and says " : "says ", message(said[row])]];
+  const rows = [...found].filter(([heard, own]) => heard >= 0 && isFound([heard, ...own.slice(0, 3).flatMap(({ row }) => [moves[row], said[row]])].map((each) => point.texts[each])));
   const heads = ["on hearing", `${nameOf(chosen.listener, 1 - exchange.side)} answers`, "times"].map((head) => make("th", {}, head));
   const cells = (heard, own) => [message(heard), commonest(own, show), own.reduce((sum, each) => sum + each.count, 0)];
   return [
@@ -224,16 +225,17 @@ function listeningPart(listeners, isFound) {
 
 function conversationsPart() {
   const rounds = point.rounds, scores = distinct(rounds.score), isBinary = scores.every((each) => each === 0 || each === 1);
-  const middle = scores.every((each) => each >= 0 && each <= 1) ? 0.5 : (Math.min(...scores) + Math.max(...scores)) / 2;
+  // A round is good if it is nearer the best score than chance is.
+  const middle = isBinary ? 0.5 : ((data.chance?.[data.score_name] ?? Math.min(...scores)) + Math.max(...scores)) / 2;
   const pairs = [...new Map(rounds.players.map((pair) => [String(pair), pair]))].sort(([a], [b]) => byText(a, b));
   if (!pairs.some(([key]) => key === chosen.pair)) chosen.pair = "";
   // In a fixed shuffle, since the sample has all pairs play one situation in a row.
   const rows = [...rounds.score.keys()].filter((row) => (!chosen.pair || String(rounds.players[row]) === chosen.pair) && (!chosen.outcome || rounds.score[row] > middle === (chosen.outcome === "good")))
-    .sort((a, b) => ((a * 0.618034) % 1) - ((b * 0.618034) % 1));
+    .sort((a, b) => (((a + 1) * 0.618034) % 1) - (((b + 1) * 0.618034) % 1));
   const turn = (row, side, number) => {
     const [meaning, said, heard, move] = ["meaning", "said", "heard", "move"].map((part) => column(rounds, number, part)[row] ?? -1);
     const behind = curveIn(column(rounds, data.exchanges[0].turn, "meaning")[row]);
-    return (said >= 0 || move >= 0) && make("li", {}, side === null ? `turn ${number + 1}` : nameOf(rounds.players[row][side], side), ": ",
+    return (said >= 0 || move >= 0) && make("li", {}, side === null ? `turn ${number}` : nameOf(rounds.players[row][side], side), ": ",
       meaning >= 0 && [point.things[meaning][""] !== undefined && "sees ", thing(meaning), " → "], reply(rounds, row, number, behind), heard >= 0 && heard !== said && [", heard as ", message(heard, said)]);
   };
   const round = (row) => make("li", { class: "round", "data-row": row }, make("ol", {}, data.sides.map((side, number) => turn(row, side, number))),
@@ -254,17 +256,21 @@ function tryPart(speakers, listeners) {
   const tries = point.tries.find((each) => each.turn === exchange.turn), real = point.rounds, side = exchange.side;
   if (!tries?.rounds.players || !listeners.length) return note("The run did not put other messages to its listeners at this turn, so there is nothing to try.");
   const tried = tries.rounds, [meanings, said] = ["meaning", "said"].map((part) => column(real, exchange.turn, part)), heard = column(tried, exchange.turn, "heard");
-  const covered = new Map();
+  // Where a listener's answer could depend on who spoke, it was tried with one speaker alone.
+  const pairs = [...new Map(tried.players.map((pair) => [String(pair), [pair[side], pair[1 - side]]])).values()];
+  const pair = tries.any_speaker ? [chosen.speaker, chosen.listener] : (pairs.find(([, each]) => each === chosen.listener) ?? pairs[0]);
+  const pairSelect = () => pairs.length > 1 && select("tried", "Pair", pairs.map((each) => [each, `${nameOf(each[0], side)} to ${nameOf(each[1], 1 - side)}`]), pair, ([, listener]) => ({ listener, message: undefined }));
+  const [speaker, hearer] = pair, covered = new Map();
   tried.players.forEach((pair, row) => {
-    if (pair[1 - side] === chosen.listener && (tries.any_speaker || pair[side] === chosen.speaker)) (covered.get(tried.situation[row]) ?? covered.set(tried.situation[row], []).get(tried.situation[row])).push(row);
+    if (pair[1 - side] === hearer) (covered.get(tried.situation[row]) ?? covered.set(tried.situation[row], []).get(tried.situation[row])).push(row);
   });
   // For each meaning, the speaker's round in whose situation the most messages were tried.
   const size = (row) => covered.get(real.situation[row])?.length ?? 0, best = new Map();
   real.players.forEach((pair, row) => {
     const text = point.texts[meanings[row]] ?? "anything";
-    if (pair[side] === chosen.speaker && said[row] >= 0 && !real.test[row] && (!best.has(text) || size(row) > size(best.get(text)))) best.set(text, row);
+    if (pair[side] === speaker && said[row] >= 0 && !real.test[row] && (!best.has(text) || size(row) > size(best.get(text)))) best.set(text, row);
   });
-  if (!best.size) return note("This agent did not speak at this turn.");
+  if (!best.size) return [make("div", { class: "controls" }, tries.any_speaker ? agentSelect("speaker", role(side), speakers, "speaker") : pairSelect()), note("This agent did not speak at this turn.")];
   const texts = [...best.keys()].sort(byText), meaning = best.has(chosen.meaning) ? chosen.meaning : texts.reduce((a, b) => (size(best.get(b)) > size(best.get(a)) ? b : a));
   const row = best.get(meaning), rows = covered.get(real.situation[row]) ?? [], own = point.things[said[row]], tokens = chosen.message ?? own;
   const messages = distinct([own, ...rows.map((each) => point.things[heard[each]])]), isSame = (other) => JSON.stringify(other) === JSON.stringify(tokens);
@@ -273,19 +279,19 @@ function tryPart(speakers, listeners) {
     return select(`token-${place}`, tokens.length > 1 ? `Token ${place + 1}` : "Message", options, token, (other) => ({ message: tokens.with(place, other) }));
   };
   const hasTokens = own.length <= 12 && messages.every((each) => each.length === own.length);
-  const answer = rows.find((each) => isSame(point.things[heard[each]])), listener = nameOf(chosen.listener, 1 - side);
+  const answer = rows.find((each) => isSame(point.things[heard[each]])), listener = nameOf(hearer, 1 - side);
   return [
     note("Change the message, and see what the listener does in the same situation."),
-    make("div", { class: "controls" }, agentSelect("speaker", role(side), speakers, "speaker"),
-      select("meaning", "Meaning", texts.map((text) => [text, text]), meaning, (meaning) => ({ meaning, message: undefined })), agentSelect("listener", role(1 - side), listeners, "listener")),
-    make("p", {}, `${nameOf(chosen.speaker, side)}: `, thing(meanings[row]), " → ", reply(real, row, exchange.turn)),
+    make("div", { class: "controls" }, tries.any_speaker ? agentSelect("speaker", role(side), speakers, "speaker") : pairSelect(),
+      select("meaning", "Meaning", texts.map((text) => [text, text]), meaning, (meaning) => ({ meaning, message: undefined })), tries.any_speaker && agentSelect("listener", role(1 - side), listeners, "listener")),
+    make("p", {}, `${nameOf(speaker, side)}: `, thing(meanings[row]), " → ", reply(real, row, exchange.turn)),
     make("div", { class: "controls" },
       hasTokens ? tokens.map(tokenSelect) : select("whole", "Message", messages.map((each) => [each, each.join(" ")]), messages.find(isSame), (message) => ({ message })),
       make("button", { id: "undo", onclick: () => choose({ message: undefined }) }, "Undo")),
     make("p", { id: "answer", "aria-live": "polite" }, answer === undefined
       ? `The sample does not cover this. ${rows.length ? "Try one change at a time, another meaning, or the last round." : "Try another listener, meaning or round."}`
       : [`${listener} hears `, message(heard[answer], said[row]), " → ", reply(tried, answer, exchange.reply, curveIn(meanings[row]))]),
-    column(tried, exchange.reply, "meaning")[answer] >= 0 && note(`What ${listener} has before it: `, thing(column(tried, exchange.reply, "meaning")[answer])),
+    column(tried, exchange.reply, "meaning")[answer] >= 0 && note(`What ${listener} sees or means: `, thing(column(tried, exchange.reply, "meaning")[answer])),
   ];
 }
 
@@ -308,7 +314,7 @@ function draw() {
   for (const [key, nodes, place] of [["speaker", speakers, 0], ["other", speakers, 1], ["listener", listeners, 1]]) {
     if (!nodes.includes(chosen[key])) chosen[key] = nodes[place] ?? nodes[0];
   }
-  const options = data.exchanges.map((each, number) => [number, `turn ${each.turn + 1}, by the ${role(each.side)}`]), silence = note("Nobody in the sample spoke at this turn.");
+  const options = data.exchanges.map((each, number) => [number, `turn ${each.turn}, by the ${role(each.side)}`]), silence = note("Nobody in the sample spoke at this turn.");
   fill("#exchange", options.length > 1 && select("turn", "The game has several messages. Show that of ", options, chosen.exchange, (exchange) => ({ exchange, message: undefined })));
   fill("#round", `round ${count(point.round)}`);
   slider.setAttribute("aria-valuetext", `round ${point.round}`);

@@ -296,6 +296,8 @@ def _give_the_algorithms_their_options(config: Record) -> None:
     config["code"] = config["code"] or {"trainer": "0.2.0"}  # So that it is not pooled with today's runs.
     if settings.pop("cost_warmup", None) is not None:
         settings.setdefault("entropy_weight", 0.0)
+    if "n_candidates" in settings and settings.get("objects") is not None:
+        settings["standardize"] = False
     if "dot_noise" in settings:
         settings["action_noise"] = settings.pop("dot_noise")
     if "n_dots" in settings and "samples" in settings:  # It counted a pattern's messages, and now counts its rounds.

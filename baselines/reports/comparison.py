@@ -131,7 +131,11 @@ def selected(entries: Sequence[Entry], where: Mapping[str, Any]) -> list[Entry]:
 
 def finals_of(group: Group, metric: str) -> dict[int, float]:
     """Return the final value of each seed whose runs measured the metric. It is NaN if one of them found none."""
-    return _by_seed((run.config["seed"], run.metrics[metric]) for run in group.runs if metric in run.summary["metrics"])
+    # What has only a curve, as a learner's own values do, ends with its last point.
+    finals = [{name: curve[-1] for name, curve in run.curves.items() if curve} | run.metrics for run in group.runs]
+    return _by_seed(
+        (run.config["seed"], own[metric]) for run, own in zip(group.runs, finals, strict=True) if metric in own
+    )
 
 
 def lacking(group: Group, metric: str) -> int:

@@ -95,15 +95,9 @@ def _latex(cell: Any) -> str:
     return f"${value}$" + interval * bool(ends) + f" ({cell.remark})" * bool(cell.remark)
 
 
-def _final_metrics(numbers: Numbers) -> list[str]:
-    """Return the metrics that have final values, and not only curves."""
-    runs = [run for group in numbers.groups for run in group.runs]
-    return [metric for metric in numbers.metrics if any(metric in run.summary["metrics"] for run in runs)]
-
-
 def finals_table(numbers: Numbers) -> Table:
     """Return a row for each group, and a column for each metric."""
-    groups, metrics = numbers.groups, _final_metrics(numbers)
+    groups, metrics = numbers.groups, numbers.metrics
     counts = {"seeds": [seed_count(group) for group in groups]}
     if any(lost := [group.n_failed for group in groups]):
         counts["failed"] = lost
@@ -127,7 +121,7 @@ def finals_table(numbers: Numbers) -> Table:
 
 def differences_table(numbers: Numbers) -> Table:
     """Return a row for each pair of groups, and a column for each metric."""
-    rows, metrics = [], _final_metrics(numbers)
+    rows, metrics = [], numbers.metrics
     for one, other in numbers.pairs if metrics else ():
         found = [numbers.differences[one, other, metric] for metric in metrics]
         bases = [f"{it.seeds} {'paired' if it.paired else 'unpaired'}" if it.seeds else "" for it in found]
@@ -167,7 +161,7 @@ def final_records(numbers: Numbers) -> list[dict[str, Any]]:
     settings = list(dict.fromkeys([*(n for group in numbers.groups for n in group.parts), *differing(numbers.groups)]))
     records = []
     for group in numbers.groups:
-        for metric in _final_metrics(numbers):
+        for metric in numbers.metrics:
             record = {"group": group.label, "metric": metric, **_ends(numbers.finals[group, metric], numbers)}
             record |= {"seeds": len(finals_of(group, metric)), "runs": len(group.runs), "failed": group.n_failed}
             record |= {"lacking": lacking(group, metric), "pooled_over": " ".join(group.pooled)}
@@ -177,7 +171,7 @@ def final_records(numbers: Numbers) -> list[dict[str, Any]]:
 
 def difference_records(numbers: Numbers) -> list[dict[str, Any]]:
     """Return a record for each pair of groups and metric."""
-    metrics = _final_metrics(numbers)
+    metrics = numbers.metrics
     return [
         {"group": one.label, "against": other.label, "metric": metric, **_ends(found.estimate, numbers)}
         | {"seeds": found.seeds, "paired": found.paired}
@@ -198,7 +192,7 @@ def curve_records(numbers: Numbers) -> list[dict[str, Any]]:
 
 def run_records(numbers: Numbers) -> list[dict[str, Any]]:
     """Return a record for each run, finished or not, with its final values."""
-    records, metrics = [], _final_metrics(numbers)
+    records, metrics = [], numbers.metrics
     for group in numbers.groups:
         for entry in group.entries:
             record = {"group": group.label, "seed": entry.seed, "finished": bool(entry.run), "run": entry.origin}

@@ -216,7 +216,8 @@ class Measurer:
         nodes = (
             found.agents if found else probed_agents(agents.graph, _MOST_UNTESTED, np.random.default_rng(agents.seed))
         )
-        point: dict[str, Any] = {"round": position, "agents": nodes, "cross_play": found.cross_play if found else None}
+        point: dict[str, Any] = {"round": position, "agents": nodes}
+        point |= {"cross_play": found.cross_play, "rounds_each": found.rounds_each} if found else {"cross_play": None}
         point |= self._sampler.sample(agents, nodes, size)
         for part in (point, *point["tries"]):
             part["rounds"] = without_blanks(part["rounds"])

@@ -19,7 +19,7 @@ PROBED_ROUNDS = 6400
 """About how many rounds stand behind each number of a final test. A mean of zeros and ones is then within 0.01."""
 _ALL_PROBED, _SAMPLED, _FEWEST_EACH, _FEWEST_SCRAMBLED = 40, 20, 25, 16
 """The matrix of cross-play has all of up to 40 nodes, and otherwise 20."""
-_LISTENERS, _SITUATIONS, _MESSAGES, _TRIES = 16, 32, 64, 32
+_LISTENERS, _SITUATIONS, _MESSAGES, _TRIES, _TURNS = 16, 32, 64, 32, 4
 
 
 def probe_agents(agents: FrozenAgents, game: Game, size: int, *, final: bool) -> CrossPlay:
@@ -55,10 +55,12 @@ def probe_agents(agents: FrozenAgents, game: Game, size: int, *, final: bool) ->
     if game.messages and final:
         if agents.config.has_graph:
             means["cross_play_gain"] = float(mean_of_known((scores - mixed)[kinds["cross_play"]]))
+        answered = [t for t in sorted(game.messages) if game.sides[t + 1 : t + 2] == (1 - game.sides[t],)][:_TURNS]
         for place in (places := sampled_agents(len(nodes), _LISTENERS).tolist()):
-            influence[place] = _influence(agents, game, int(nodes[place]), size // max(len(places), 4))
+            each_turn = [_influence(agents, game, int(nodes[place]), size // max(len(places), 4), t) for t in answered]
+            influence[place] = np.fmax.reduce([np.nan, *each_turn])
         means["causal_influence"] = float(mean_of_known(influence))
-    return CrossPlay(nodes, matrix, distances, groups[nodes], scrambled, influence, means)
+    return CrossPlay(nodes, matrix, distances, groups[nodes], scrambled, influence, means, each)
 
 
 def _rounds_each(game: Game, wanted: int, fewest: int) -> int:
@@ -106,10 +108,9 @@ def _gains(game: Game, plain: Played, scrambled: Played | None) -> dict[str, flo
     return gains
 
 
-def _influence(agents: FrozenAgents, game: Game, node: int, size: int) -> float:
-    """Return the bits by which the first message that is answered moves a node's answer; NaN unless it is discrete."""
-    said = next((t for t in sorted(game.messages) if game.sides[t + 1 : t + 2] == (1 - game.sides[t],)), None)
-    if said is None or game.action_batches[side := game.sides[said + 1]].is_continuous:
+def _influence(agents: FrozenAgents, game: Game, node: int, size: int, said: int) -> float:
+    """Return the bits by which the message of turn `said` moves a node's answer; NaN unless that is discrete."""
+    if game.action_batches[side := game.sides[said + 1]].is_continuous:
         return math.nan
     graph = agents.graph
     partners = graph.predecessors(node) if side and graph.is_directed() else nx.neighbors(graph, node)

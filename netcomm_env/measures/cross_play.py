@@ -31,6 +31,8 @@ class CrossPlay:
     """For each listener, the bits by which a message changes its action when all else is held fixed."""
     means: dict[str, float]
     """What `metrics` returns."""
+    rounds_each: int
+    """The rounds behind each entry of the matrix."""
 
     def metrics(self) -> dict[str, float]:
         """Return the population's means over kinds of pair, its channel gain and its causal influence."""

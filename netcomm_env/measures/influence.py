@@ -33,4 +33,4 @@ def causal_influence(responses: Array, message_shares: Array) -> float:
     # A few tries can miss a response, so the prediction is mixed with that without the message, as far as pays.
     with np.errstate(divide="ignore"):
         saved = [np.log2(trust * ratio + 1 - trust) @ weights for trust in (_TRUST if same.min() < tries else [1])]
-    return max(0.0, float(max(saved)) / (tries * n_situations))
+    return max(0.0, round(float(max(saved)) / (tries * n_situations), 12))  # No influence is then exactly 0.

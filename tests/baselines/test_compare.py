@@ -256,3 +256,10 @@ def test_a_studys_report_is_drawn_again_and_never_replaced(tmp_path, command):
     assert command("report", tmp_path, "--metrics", "success")[0] == 2
     (tmp_path / "report.html").unlink()
     assert command("report", tmp_path)[0] == 0 and (tmp_path / "report.html").read_bytes() == page
+
+
+def test_a_value_that_has_only_a_curve_ends_with_its_last_point():
+    own = runs(LOW)
+    for run in own:
+        run.curves["learner/entropy"] = [2.0, run.metrics["success"] + 1]
+    assert values(baselines.compare(own, metrics=["learner/entropy"])).popitem()[1] == 1.3

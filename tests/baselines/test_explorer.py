@@ -114,11 +114,13 @@ def test_each_part_shows_the_runs_own_values(id, visit, tmp_path):
     assert rows(page, "listening")
 
     scores, players = np.array(point["rounds"]["score"]), np.array(point["rounds"]["players"])
+    is_binary, chance = set(scores) <= {0, 1}, sample["chance"][sample["score_name"]]
+    is_good = scores > (0.5 if is_binary else (chance + scores.max()) / 2)
     page.select_option("#outcome", index=1)
-    assert page.text_content("#found") == f"{(scores > 0.5).sum():,} rounds"
+    assert page.text_content("#found") == f"{is_good.sum():,} rounds"
     if node:
         page.select_option("#pair", label="0 with 1")
-        assert page.text_content("#found") == f"{((scores > 0.5) & (players == [0, 1]).all(axis=1)).sum():,} rounds"
+        assert page.text_content("#found") == f"{(is_good & (players == [0, 1]).all(axis=1)).sum():,} rounds"
 
     said = page.text_content("#answer")
     other = page.locator("#token-0 option:not([selected])").last.text_content()
@@ -129,6 +131,8 @@ def test_each_part_shows_the_runs_own_values(id, visit, tmp_path):
 
     for turn in range(1, len(sample["exchanges"])):
         page.select_option("#turn", index=turn)
+        assert "does not cover" not in page.text_content("#try")
+    assert f"costs {run.metrics['channel_gain']:z.2f}" in page.text_content("#channel")
     page.press("#slider", "Home")
     assert page.text_content("#round") == f"round {sample['points'][0]['round']:,}"
 
@@ -317,3 +321,9 @@ def test_a_users_gloss_shows_colours_as_colours_and_words_as_text(visit, tmp_pat
 def test_a_faulty_gloss_is_named(given, cause):
     with pytest.raises(ValueError, match=cause):
         netcomm_env.check_game(type("Faulty", (Shapes,), {"gloss": lambda *_: given}))
+
+
+def test_a_muted_run_says_so_and_a_sweep_points_to_its_runs(command, refusal, tmp_path):
+    baselines.train("ring-v0", "fixed-code", message_noise=1, rounds=100, out=tmp_path, **QUICK)
+    assert "This run is muted" in Path(command("explore", tmp_path)[1].strip()).read_text()
+    assert "is a sweep: give one of" in refusal("explore", RUNS / "format-3" / "sweep")

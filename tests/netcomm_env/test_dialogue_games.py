@@ -7,6 +7,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
+from gymnasium.spaces import Discrete
 from language_tools import first
 
 import baselines
@@ -157,3 +158,30 @@ def test_a_language_model_plays_and_is_reminded_of_the_round_so_far(id):
     assert "You answered" not in prompts[0] and any("You answered" in prompt for prompt in prompts)
     if id == "dialogue-v0":
         assert [prompt.count("You answered") for prompt in prompts[:7]] == [0, 0, 1, 1, 2, 2, 0]
+
+
+def test_causal_influence_is_that_of_the_message_that_matters():
+    class Greeting(netcomm_env.Game):
+        """The receiver greets, which changes nothing. Then the sender tells it one of four states."""
+
+        turns, messages = ("receiver", "sender", "receiver"), (0, 1)
+
+        def observation_space(self, role):
+            return Discrete(4)
+
+        def action_space(self, role):
+            return Discrete(4)
+
+        def deal(self, rng, count):
+            return {"state": rng.integers(4, size=count)}
+
+        def observe(self, turn, rounds):
+            return [0 * rounds["state"], rounds["state"], rounds.heard.get(1)][turn]
+
+        def rewards(self, rounds):
+            return [rounds.actions[2] == rounds["state"]] * 2
+
+    netcomm_env.register("greeting", Greeting)
+    env = netcomm_env.make("greeting-v0")
+    found = netcomm_env.probe(env, dict.fromkeys(env.possible_agents, lambda observation: observation))
+    assert found.metrics()["causal_influence"] == pytest.approx(2, abs=0.02)

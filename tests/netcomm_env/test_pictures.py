@@ -51,7 +51,7 @@ def test_a_code_that_nobody_heeds_is_not_drawn_and_its_ties_are_thin():
 def test_an_arrow_runs_from_the_speaker_to_the_listener_who_understands():
     graph, scores = nx.DiGraph([(0, 1), (1, 2)]), np.array([[0, 1, 0], [0, 0, 0.5], [0.2, 0, 0]])
     nodes, unknown = np.arange(3), np.full((3, 3), np.nan)
-    found = CrossPlay(nodes, scores, distances_from(graph, nodes), np.zeros(3, int), unknown, unknown[0], {})
+    found = CrossPlay(nodes, scores, distances_from(graph, nodes), np.zeros(3, int), unknown, unknown[0], {}, 1)
     on_graph, by_distance, _ = understanding_picture(graph, found, "success", ROLES).axes
     darkest, places = min(on_graph.patches, key=lambda arrow: sum(arrow.get_edgecolor())), GraphPicture(graph).positions
     np.testing.assert_allclose(darkest._posA_posB, [places[0], places[1]])

@@ -97,3 +97,14 @@ def test_names_reach_the_lexicon_the_log_and_the_words(tmp_path):
 def test_a_fault_is_named(options, cause):
     with pytest.raises(ValueError, match=cause):
         make("referential-v0", **options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algo", ["gumbel", "ppo"])
+def test_features_in_natural_units_are_learned_as_well_as_any(algo):
+    def success(objects, **options):
+        return baselines.train("referential-v0", algo, objects=objects, **quick, **options).metrics["success"]
+
+    quick, natural = {"rounds": 10_000, "curve_points": 1, "learning_rate": 0.01}, POINTS * [1, 1e4, 1e-3] + [5, 9e4, 0]
+    assert (plain := success(POINTS)) > 0.6 and success(natural) == pytest.approx(plain, abs=0.06)
+    assert success(natural, standardize=False) < 0.4

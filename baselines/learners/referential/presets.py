@@ -1,5 +1,6 @@
 """The algorithms with the referential game's networks, and with options that are tuned for it."""
 
+import copy
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -34,6 +35,7 @@ class Preset(PhasedCost, PolicyAlgorithm):
     """A listener scores each candidate against the message. One that saw them all as a flat vector stays at chance."""
 
     network: Any = option("mlp", "lstm, gru, transformer, mlp, or module:function for your own nn.Module.")
+    standardize: bool = option(True, "Bring each of your objects' features to a mean of 0 and a spread of 1.")
     hidden_sizes: tuple[int, ...] = (64,)
     batch_size: int = 100
     learning_rate = 2e-3
@@ -75,6 +77,7 @@ class Preset(PhasedCost, PolicyAlgorithm):
 
     @override
     def outputs(self, turn: Turn, features: Tensor, noise: Tensor | None = None) -> Tensor:
+        features = self.standardized(turn, features)
         if turn.role != "speaker" or self.network == "mlp":
             return super().outputs(turn, features)
         if "choices" in turn.kept:  # The message has been sent, and each token is to follow the same ones again.
@@ -82,6 +85,15 @@ class Preset(PhasedCost, PolicyAlgorithm):
             noise = _FORCED * torch.nn.functional.one_hot(said, turn.head.size // said.shape[1]).flatten(1)
         outputs: Tensor = turn.network(features, noise)
         return outputs
+
+    def standardized(self, turn: Turn, features: Tensor) -> Tensor:
+        """Return what a network is shown. From features in natural units, such as grams, it would learn nothing."""
+        game: Any = turn.game
+        if not self.standardize or turn.role not in game.scales:
+            return features
+        mean, spread = features.new_tensor(game.scales[turn.role]).tile(game.n_shown if turn.number else 1)
+        heard, objects = features.tensor_split([features.shape[1] - len(mean)], dim=1)
+        return torch.cat([heard, (objects - mean) / spread], dim=1)
 
 
 class ReferentialReinforce(Preset, Reinforce):
@@ -111,3 +123,10 @@ class ReferentialPPO(Preset, PPO):
     """PPO for the speaker, and a listener that is told the answer."""
 
     entropy_weight = 0.03
+
+    @override
+    def critics_view(self, turn: Turn, turns: list[Turn]) -> Tensor:
+        turns = [copy.copy(each) for each in turns]
+        for each in turns:
+            each.features = self.standardized(each, each.features)
+        return super().critics_view(turns[turn.number], turns)

@@ -73,6 +73,17 @@ class ReferentialOptions(Game):
         return seen
 
     @cached_property
+    def scales(self) -> dict[str, Array]:
+        """For each role that sees your own features, their means and spreads. Those of 0 and 1 keep their scale."""
+        own = {} if self.objects is None else {"speaker": self.table.features}
+        own |= {"listener": self.seen_by_listener} if own or self.listener_objects is not None else {}
+        found = {}
+        for role, seen in own.items():
+            is_flag, spread = ((seen == 0) | (seen == 1)).all(axis=0), seen.std(axis=0)
+            found[role] = np.stack([seen.mean(axis=0) * ~is_flag, np.where(is_flag | (spread == 0), 1, spread)])
+        return found
+
+    @cached_property
     def weights(self) -> Array:
         """The `object_weights` as shares, shape (objects,)."""
         return checked_weights(self.object_weights, len(self.table))

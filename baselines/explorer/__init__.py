@@ -45,7 +45,7 @@ def _channel(run: Run, sample: Mapping[str, Any]) -> str:
     noise, gain = run.config["settings"].get("message_noise"), run.metrics.get("channel_gain", math.nan)
     if noise == 1:
         return "This run is muted: all that agents hear is noise, whatever was said."
-    cost = f"In the end, scrambling the messages costs {gain:z.2f} in {sample['score_name']}: that is the channel gain."
+    cost = f"Channel gain: scrambling the final messages costs {gain:z.2f} in {sample['score_name']}."
     return (f"The channel's noise is {noise:g}. " if noise else "") + cost * math.isfinite(gain)
 
 

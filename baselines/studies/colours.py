@@ -119,7 +119,7 @@ def colours_report(sweep: Sweep, options: ColourOptions) -> Report:
 
 def _naming(sweep: Sweep, run: str) -> Array:
     """Return the word that a run's first speaker has for each chip, shape (330, words)."""
-    speaker = load(sweep.read_run(run).folder)["speaker_0"]
+    speaker = load(sweep.folder / "runs" / run)["speaker_0"]
     words = np.ravel([speaker.act(chip) for chip in chips().lab.astype(np.float32)])
     return np.eye(words.max() + 1)[words]
 

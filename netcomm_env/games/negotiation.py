@@ -105,7 +105,7 @@ class Negotiation(Game):
     def gloss(self, turn: int, rounds: Rounds) -> Gloss:
         action = rounds.actions[turn]
         offers = ["would keep {} {} {}".format(*counts) for counts in zip(*map(action.get, ITEMS), strict=True)]
-        meaning = {"books, hats and balls": rounds["pool"], "each worth": rounds["values"][:, turn % 2]}
+        meaning = {"books/hats/balls": rounds["pool"], "worth": rounds["values"][:, turn % 2]}
         return Gloss(meaning, move=np.where(action["accept"], "accepts", offers))
 
     def in_words(self, role: str, observation: Any) -> Question:

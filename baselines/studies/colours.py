@@ -13,7 +13,7 @@ from baselines.reports.page import Report
 from baselines.studies.referential_seeds import add_claims
 from baselines.studies.study import Study
 from baselines.sweeps.report import begin_report
-from baselines.sweeps.results import Sweep
+from baselines.sweeps.results import RUNS, Sweep
 from baselines.training import load
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import Options, option
@@ -119,7 +119,7 @@ def colours_report(sweep: Sweep, options: ColourOptions) -> Report:
 
 def _naming(sweep: Sweep, run: str) -> Array:
     """Return the word that a run's first speaker has for each chip, shape (330, words)."""
-    speaker = load(sweep.folder / "runs" / run)["speaker_0"]
+    speaker = load(sweep.folder / RUNS / run)["speaker_0"]
     words = np.ravel([speaker.act(chip) for chip in chips().lab.astype(np.float32)])
     return np.eye(words.max() + 1)[words]
 

@@ -53,5 +53,5 @@ def bound_picture(bottleneck: Bottleneck, groups: Mapping[str, Sequence[Mapping[
         axes.scatter(points[:, 0], points[:, 1], s=22, marker=marker, alpha=0.75, linewidths=0, label=label, zorder=3)
     reach = max([4.0, *(1.1 * each["complexity"] for systems in groups.values() for each in systems)])
     axes.set(xlim=(0, reach), ylim=(0, min(reach, accuracy.max())))
-    axes.legend(loc="upper left", frameon=False)
+    axes.legend(loc="upper left", framealpha=1)
     return figure

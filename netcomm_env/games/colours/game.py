@@ -81,7 +81,7 @@ class Colours(Referential):
         own = {
             "complexity": Meaning("bits that a word carries about the chip"),
             "accuracy": Meaning("bits that it carries about the colour in the speaker's mind"),
-            "efficiency_loss": Meaning("bits from the best trade of those two; people lose about 0.19"),
+            "efficiency_loss": Meaning("bits from the best trade of those two"),
             "neighbour_agreement": Meaning("how far neighbours draw the same borders, up to 1"),
         }
         return self.framed_for(Colours, known | own)

@@ -1,6 +1,7 @@
 """Turns users' own series into patterns."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,25 @@ from numpy.typing import ArrayLike
 
 from netcomm_env.core.arrays import Array, as_numbers
 from pattern_env.patterns.resampling import fault_in, resample
-from pattern_env.patterns.series_files import read_series
+from pattern_env.patterns.series_files import Layout, read_series
 from pattern_env.patterns.sets import USERS, PatternSet, canvas_map, checked_size
 
 
-def from_series(source: ArrayLike | str | os.PathLike[str], *, n_points: int = 100, **reading: Any) -> PatternSet:
+def from_series(
+    source: ArrayLike | str | os.PathLike[str],
+    *,
+    n_points: int = 100,
+    layout: Layout | None = None,
+    columns: Sequence[str | int] | None = None,
+    missing: Sequence[str | float] | str | float | None = None,
+    **reading: Any,
+) -> PatternSet:
     """Return a pattern for each series, resampled to `n_points` and scaled to span 0.1 to 0.9.
 
     `source` is one evenly spaced series, rows of series (their lengths may differ), or the path of a file.
-    Further keywords, such as `layout`, `columns` and `missing`, are those of `read_series`, and apply only to a file.
+    `layout`, `columns`, `missing` and further keywords are those of `read_series`, and apply only to a file.
     """
+    reading |= {"layout": layout, "columns": columns, "missing": missing}
     if isinstance(source, str | os.PathLike):
         rows = read_series(source, **reading)
     elif given := [name for name, value in reading.items() if value is not None]:

@@ -254,7 +254,7 @@ function conversationsPart() {
 
 function tryPart(speakers, listeners) {
   const tries = point.tries.find((each) => each.turn === exchange.turn), real = point.rounds, side = exchange.side;
-  if (!tries?.rounds.players || !listeners.length) return note("The run did not put other messages to its listeners at this turn, so there is nothing to try.");
+  if (!tries?.rounds.players || !listeners.length) return note(data.points.at(-1).tries.length && !point.tries.length ? "This run tried other messages only at its end: move the slider there." : "The run did not put other messages to its listeners at this turn, so there is nothing to try.");
   const tried = tries.rounds, [meanings, said] = ["meaning", "said"].map((part) => column(real, exchange.turn, part)), heard = column(tried, exchange.turn, "heard");
   // Where a listener's answer could depend on who spoke, it was tried with one speaker alone.
   const pairs = [...new Map(tried.players.map((pair) => [String(pair), [pair[side], pair[1 - side]]])).values()];

@@ -103,6 +103,8 @@ class Measurer:
         """Of the first population's latest test."""
         self.behaviour: dict[str, Any] | None = None
         """The sample of the first population's behaviour, if one is to be kept."""
+        self.samples_briefly = False
+        """Whether all samples but the last are small. Full ones would slow a sweep's short runs by a quarter."""
         self._sampler: Sampler | None = None
         plan, by_test = trainer.plan, not self.evaluation.reports_training
         self._is_costly = any(learner.is_costly for learner in plan.learners)
@@ -212,13 +214,14 @@ class Measurer:
             return
         self._sampler = self._sampler or Sampler(agents, self.evaluation.tested_games)
         size = _SAMPLED_AT_END if final else min(self._along, _SAMPLED_ALONG // min(self._n_tests, _MOST_SAMPLES))
-        size //= 4 if agents.team.plays_in_order else 1
+        is_brief = self.samples_briefly and not final
+        size //= 4 if agents.team.plays_in_order or is_brief else 1
         nodes = (
             found.agents if found else probed_agents(agents.graph, _MOST_UNTESTED, np.random.default_rng(agents.seed))
         )
         point: dict[str, Any] = {"round": position, "agents": nodes}
         point |= {"cross_play": found.cross_play, "rounds_each": found.rounds_each} if found else {"cross_play": None}
-        point |= self._sampler.sample(agents, nodes, size)
+        point |= self._sampler.sample(agents, nodes, size, is_brief=is_brief)
         for part in (point, *point["tries"]):
             part["rounds"] = without_blanks(part["rounds"])
         society = society_of(agents.graph, nodes)

@@ -101,7 +101,7 @@ class OnDisk(Recording):
         with suppress(FileNotFoundError, DamagedFile):  # The explorer then begins at the checkpoint.
             points = read_json(folder / layout.BEHAVIOUR).get("points", [])
             self._behaviour["points"] = [point for point in points if point["round"] <= trainer.position]
-        self.measurer.behaviour = self._behaviour
+        self.measurer.behaviour, self.measurer.samples_briefly = self._behaviour, "pictures" not in self._keep
 
         # The final files of a shorter run must not pass for this one's. Its checkpoint needs its log until the end.
         optional = [layout.EXPLORER, *(layout.KEPT[name] for name in ("csv", "pictures", "animation"))]

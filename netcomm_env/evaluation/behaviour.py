@@ -59,8 +59,8 @@ class Sampler:
         }
         """What holds for all samples. `n_meanings` were met in some random play, whose means are the `chance`."""
 
-    def sample(self, agents: FrozenAgents, nodes: Array, size: int) -> dict[str, Any]:
-        """Return about `size` real `rounds` of `nodes`, thrice as many `tries` of messages, and their `things`."""
+    def sample(self, agents: FrozenAgents, nodes: Array, size: int, *, is_brief: bool) -> dict[str, Any]:
+        """Return about `size` real `rounds` of `nodes`, their `things` and, unless brief, thrice as many `tries`."""
         size = 2 * size // len(self._game.turns) // (4 if self._is_rich else 1)  # Each round then has its own things.
         pairs = _neighbours(agents, nodes, {each["side"] for each in self._exchanges})
         things, real = Things(), list[Watched]()
@@ -68,7 +68,7 @@ class Sampler:
             situations = np.sort(self._situations[prefix][: max(4, size // len(pairs) // (4 if prefix else 1))])
             real.append(_played(agents, game, pairs, situations, things, range(len(game.turns)), {}))
             real[-1].table["test"] = np.full(len(pairs) * len(situations), number)
-        replied = [each for each in self._exchanges if each["reply"] is not None][:_TRIED_TURNS]
+        replied = [each for each in self._exchanges if each["reply"] is not None][: 0 if is_brief else _TRIED_TURNS]
         tries = [self._tries(agents, each, real[0], nodes, 3 * size // len(replied), things) for each in replied]
         return {"rounds": joined([each.table for each in real]), "tries": tries, "things": things.shown}
 

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from netcomm_env.core.arrays import Array, as_numbers
 from pattern_env.patterns.resampling import fault_in, resample
-from pattern_env.patterns.series_files import Layout, read_series
+from pattern_env.patterns.series_files import read_series
+from pattern_env.patterns.series_layout import Layout
 from pattern_env.patterns.sets import USERS, PatternSet, canvas_map, checked_size
 
 

@@ -135,6 +135,16 @@ def test_each_part_shows_the_runs_own_values(id, visit, tmp_path):
     assert f"costs {run.metrics['channel_gain']:z.2f}" in page.text_content("#channel")
     page.press("#slider", "Home")
     assert page.text_content("#round") == f"round {sample['points'][0]['round']:,}"
+    assert ("only at its end" in page.text_content("#try")) == (len(sample["points"]) > 1)
+
+
+@pytest.mark.slow
+def test_a_run_with_pictures_can_be_tried_along_the_way(visit, tmp_path):
+    run = baselines.train("ring-v0", "fixed-code", rounds=400, out=tmp_path, curve_points=2, test_points=2)
+    page = visit(run.folder)
+    page.press("#slider", "Home")
+    page.select_option("#token-0", label="3")
+    assert page.text_content("#round") == "round 200" and "action 3" in page.text_content("#answer")
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ from baselines.runs.learner import LearnerOptions
 from netcomm_env import Config, Game
 from netcomm_env.core.arrays import Array
 from netcomm_env.core.options import Declared, option
-from netcomm_env.core.spaces import HEARD, MASK, MESSAGE, Space
+from netcomm_env.core.spaces import HEARD, MASK, Space, message_of
 
 Reports = dict[str, list[Tensor | float]]
 """What an update has reported, by name."""
@@ -251,8 +251,7 @@ class Turn:
             return None
         rows, shape = self.active & message.active, (len(self), -1)
         shown = layout.members(self.features[:, place]).reshape(shape)
-        said = message.actions[MESSAGE] if isinstance(message.actions, dict) else message.actions
-        heard, sent = message._heard.reshape(shape), said.reshape(shape)
+        heard, sent = message._heard.reshape(shape), message_of(message.actions).reshape(shape)
         is_shown, rows = shown == heard, rows[:, None]
         if (is_hidden := ~is_shown & rows).any():
             # The key "heard" may hold blanks in some rounds. Any other observation must be the message in all.

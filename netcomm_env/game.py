@@ -14,7 +14,7 @@ from netcomm_env.core.glosses import Gloss
 from netcomm_env.core.masks import Masks
 from netcomm_env.core.meanings import Meaning
 from netcomm_env.core.options import Declared, Options, option
-from netcomm_env.core.spaces import MASK, MESSAGE, Batches, Space
+from netcomm_env.core.spaces import MASK, MESSAGE, Batches, Space, message_of
 from netcomm_env.core.words import Question, printable
 from netcomm_env.history import History, WindowOptions
 from netcomm_env.rounds import Memory, Rounds, Scene
@@ -175,11 +175,11 @@ class Game(Declared):
 
     def transmit(self, turn: int, rounds: Rounds) -> Array:
         """Return what is heard of a message. By default `message_noise` redraws each of its tokens uniformly."""
-        sent: Array = rounds.actions[turn][MESSAGE] if type(rounds.actions[turn]) is dict else rounds.actions[turn]
+        sent: Array = message_of(rounds.actions[turn])
         if not self.message_noise:
             return sent
         batches = self.message_batches[self.sides[turn]]
-        if batches.is_text or not np.isfinite([batches.low, batches.high]).all():
+        if not batches.is_bounded:
             raise ValueError(f"noise cannot be drawn from {batches.space}: give {type(self).__name__} a transmit")
         draws = rounds.draws(f"channel {turn}", 2 * math.prod(batches.shape)).reshape(len(sent), 2, *batches.shape)
         return np.where(draws[:, 0] < self.message_noise, batches.uniform(draws[:, 1]), sent)

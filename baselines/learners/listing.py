@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
 from gymnasium.spaces import Discrete
 
 from baselines.learners import options
@@ -73,8 +72,7 @@ def _not_one_kind(observations: Space, actions: Space) -> str | None:
 
 
 def _not_bounded(observations: Space, actions: Space) -> str | None:
-    batches = Batches(actions, "a seat's action")
-    return not_numbers(actions) if np.isfinite([batches.low, batches.high]).all() else "needs bounded actions"
+    return None if Batches(actions, "a seat's action").is_bounded else not_numbers(actions) or "needs bounded actions"
 
 
 GENERAL = {

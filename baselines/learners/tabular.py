@@ -10,7 +10,7 @@ import numpy as np
 from baselines.agent import Seat, generator_state, greedily, restore_generator
 from baselines.learners.options import TabularOptions
 from netcomm_env import Transition
-from netcomm_env.core.arrays import Array, rows_in
+from netcomm_env.core.arrays import Array, distinct_rows, rows_in
 from netcomm_env.core.masks import legal_values, without_mask
 from netcomm_env.core.spaces import Batches
 
@@ -54,11 +54,10 @@ class TabularQ:
     def act_batch(self, observations: Any) -> Any:
         """Return the greedy action for each row, found once for each distinct one."""
         rows = self._given.packed(observations)
-        as_bytes = np.frombuffer(rows.tobytes(), (np.void, rows.nbytes // len(rows)))
-        _, firsts, places = np.unique(as_bytes, return_index=True, return_inverse=True)
+        firsts, places = distinct_rows([rows])
         with greedily({"": self}):
             actions = self._chosen.joined([self.act(self._given.member(rows, first)) for first in firsts])
-        return rows_in(actions, places.ravel())
+        return rows_in(actions, places)
 
     def learn(self, transition: Transition) -> None:
         """Move the value of the choice towards its reward."""

@@ -11,7 +11,7 @@ from baselines.reports.comparison import Numbers
 from baselines.reports.intervals import FEWEST_SEEDS
 from baselines.reports.page import Report
 from baselines.reports.sections import add_sections, remove_figures
-from baselines.sweeps.results import RESULTS, Sweep, read_index, sweep_entries
+from baselines.sweeps.results import RESULTS, RUNS, Sweep, read_index, sweep_entries
 from netcomm_env.core.options import unknown
 
 
@@ -27,9 +27,8 @@ def begin_report(title: str, sweep: Sweep) -> Report:
     if sweep.failures:
         causes = [(name, text.strip().splitlines()[-1]) for name, text in sweep.failures.items()]
         report.table(["failed run", "cause"], causes[:20])
-    if pages := {
-        row["run"]: path for row in sweep.rows if (sweep.folder / (path := f"runs/{row['run']}/{EXPLORER}")).exists()
-    }:
+    paths = {row["run"]: f"{RUNS}/{row['run']}/{EXPLORER}" for row in sweep.rows}
+    if pages := {run: path for run, path in paths.items() if (sweep.folder / path).exists()}:
         report.links(f"See what the agents are saying, in {len(pages):,} of the runs", pages)
     return report
 

@@ -47,6 +47,16 @@ def rows_in(batch: Any, rows: Any) -> Any:
     return {key: rows_in(part, rows) for key, part in batch.items()} if isinstance(batch, Mapping) else batch[rows]
 
 
+def distinct_rows(columns: Sequence[ArrayLike]) -> tuple[Array, Array]:
+    """Return the first row of each distinct combination of values in `columns`, and each row's place among those."""
+    arrays = [np.asarray(column) for column in columns]
+    rows = [np.ascontiguousarray(each.astype(str) if each.dtype == object else each) for each in arrays]
+    as_bytes = np.hstack([each.reshape(len(each), -1).view(np.uint8) for each in rows])
+    keys = np.frombuffer(as_bytes.tobytes(), (np.void, as_bytes.shape[1]))
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts, places
+
+
 def widened(columns: dict[str, Array]) -> dict[str, Array]:
     """Return copies in 64-bit types. Arithmetic on a log's uint8 columns would wrap round without a word."""
     wide = {"f": float, "i": int, "u": int}

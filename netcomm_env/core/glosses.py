@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netcomm_env.core.arrays import Array
+from netcomm_env.core.arrays import Array, distinct_rows
 
 _MOST_WRITTEN, _CURVE_POINTS = 12, 40
 
@@ -29,16 +29,6 @@ class Gloss(NamedTuple):
     move: ArrayLike | None = None
 
 
-def numbered(columns: Sequence[ArrayLike]) -> tuple[Array, Array]:
-    """Return the first row of each distinct combination of values in `columns`, and each row's place among those."""
-    arrays = [np.asarray(column) for column in columns]
-    rows = [np.ascontiguousarray(each.astype(str) if each.dtype == object else each) for each in arrays]
-    as_bytes = np.hstack([each.reshape(len(each), -1).view(np.uint8) for each in rows])
-    keys = np.frombuffer(as_bytes.tobytes(), (np.void, as_bytes.shape[1]))
-    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-    return firsts, places
-
-
 class Things:
     """Numbers the distinct meanings, moves and messages that it is shown."""
 
@@ -52,13 +42,13 @@ class Things:
         columns = {name: column for name, given in values.items() if (column := np.asarray(given)).size}
         if not columns:
             return np.full(count, -1)
-        firsts, places = numbered([*columns.values()])
+        firsts, places = distinct_rows([*columns.values()])
         each = [{name: _shown(column[row]) for name, column in columns.items()} for row in firsts]
         return np.array([self._number(thing) for thing in each])[places]
 
     def of_messages(self, messages: Array, words: Sequence[str] = ()) -> Array:
         """Return the number of each message. Its tokens are its words, if it is text."""
-        firsts, places = numbered([messages])
+        firsts, places = distinct_rows([messages])
         each = (text.split() if isinstance(text := messages[row], str) else np.ravel(text).tolist() for row in firsts)
         tokens = [[words[int(token)] if words else _text(token) for token in message] for message in each]
         return np.array([self._number(message) for message in tokens])[places]

@@ -21,6 +21,11 @@ class ResetNeeded(gymnasium.error.ResetNeeded, ValueError):
     """The environment was used before its first reset, or after its end."""
 
 
+def message_of(actions: Any) -> Any:
+    """Return what may pass through the channel: the key "message" of `Dict` actions, and all of any others."""
+    return actions[MESSAGE] if isinstance(actions, dict) else actions
+
+
 def unit_box(size: int) -> Box:
     """Return the space of `size` float32 values in [0, 1]."""
     return Box(0.0, 1.0, (size,), np.float32)
@@ -82,6 +87,11 @@ class Batches:
         """How many values each entry of a discrete space can take."""
         return [int(count) for count in np.broadcast_to(np.int64(1) + self.high - self.low, self.shape).ravel()]
 
+    @cached_property
+    def is_bounded(self) -> bool:
+        """Whether members are numbers between finite ends, so that `uniform` can draw them."""
+        return not self.is_text and bool(np.isfinite([self.low, self.high]).all())
+
     def packed(self, batch: Any) -> Array:
         """Return a batch as one new array of the space's own type."""
         if self.parts:
@@ -106,8 +116,12 @@ class Batches:
         """Undo `entries`."""
         if not self.parts:
             return self.member([np.reshape(entries, self.shape)], 0)
-        pieces = np.split(entries, np.cumsum([math.prod(part.shape) for part in self.parts.values()]))
-        return {key: part.from_entries(piece) for (key, part), piece in zip(self.parts.items(), pieces, strict=False)}
+        return {key: self.parts[key].from_entries(piece) for key, piece in self._pieces(entries).items()}
+
+    def _pieces(self, entries: Any) -> dict[str, Array]:
+        """Cut entries that lie end to end along the last axis into those of each key."""
+        ends = np.cumsum([math.prod(part.shape) for part in self.parts.values()])
+        return dict(zip(self.parts, np.split(entries, ends[:-1], axis=-1), strict=True))
 
     def blank(self, count: int) -> Any:
         """Return `count` members that say nothing: zeros, as near as the space allows, or empty texts."""
@@ -122,9 +136,10 @@ class Batches:
     def uniform(self, draws: Array) -> Array:
         """Turn draws from [0, 1), shape (n, *shape), into members that are uniform over a bounded space."""
         if self.parts:
-            pieces = np.split(draws, np.cumsum([math.prod(part.shape) for part in self.parts.values()]), axis=1)
-            each = zip(self.parts.items(), pieces, strict=False)
-            return rows_of({key: part.uniform(piece.reshape(-1, *part.shape)) for (key, part), piece in each})
+            pieces = self._pieces(draws)
+            return rows_of(
+                {key: part.uniform(pieces[key].reshape(-1, *part.shape)) for key, part in self.parts.items()}
+            )
         if self.is_continuous:
             return np.asarray(self.low + draws * (self.high - self.low), self.dtype)
         return np.asarray(self.low + np.floor(draws * (self.high - np.int64(1) * self.low + 1)), self.dtype)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from netcomm_env.core import streams
-from netcomm_env.core.arrays import Array
-from netcomm_env.core.glosses import Things, numbered
+from netcomm_env.core.arrays import Array, distinct_rows
+from netcomm_env.core.glosses import Things
 from netcomm_env.evaluation.frozen import FrozenAgents
 from netcomm_env.evaluation.watching import Watched, exchanges, joined, watch
 from netcomm_env.game import Game
@@ -31,7 +31,7 @@ class Sampler:
 
         def at_random(simulation: Simulation) -> Array:
             batches, count = simulation.game.action_batches[simulation.side], len(simulation.rounds)
-            if batches.is_text or not np.isfinite([batches.low, batches.high]).all():
+            if not batches.is_bounded:
                 return simulation.made_legal(batches.no_actions(count))
             return simulation.made_legal(batches.checked(batches.uniform(rng.random((count, *batches.shape))), count))
 
@@ -44,7 +44,7 @@ class Sampler:
             )
             script = agents.scripted(game, pair.repeat(count, axis=0), np.arange(count))
             table, self._possible, _ = watch(script, count, at_random, Things(), turns, {})
-            firsts = np.sort(numbered([table[f"{turn}/meaning"] for turn in turns])[0])
+            firsts = np.sort(distinct_rows([table[f"{turn}/meaning"] for turn in turns])[0])
             others = np.setdiff1d(np.arange(count), firsts)[: 0 if prefix else max(0, _FEWEST_SITUATIONS - len(firsts))]
             self._situations[prefix] = np.concatenate([firsts, others])[:_MOST_SITUATIONS]
         self._is_rich = len(firsts) > _MOST_SITUATIONS
@@ -81,14 +81,14 @@ class Sampler:
         pairs = table["players"][[own[0] for node in nodes if len(own := np.flatnonzero(listeners == node))]]
         if not len(rows):
             return {"turn": turn, "any_speaker": False, "rounds": {}}
-        rows = rows[np.sort(numbered([table["situation"][rows], sent[turn][rows]])[0])]
+        rows = rows[np.sort(distinct_rows([table["situation"][rows], sent[turn][rows]])[0])]
         situations, messages, count = table["situation"][rows], sent[turn][rows], max(1, size // len(pairs))
         for situation in np.unique(situations):
             if len(situations) >= count:
                 break
             own = messages[situations == situation]
             more = np.concatenate([own, _variants(own, self._possible[turn], sent[turn])])
-            more = more[np.sort(numbered([more])[0])][len(own) : _MOST_TRIED]
+            more = more[np.sort(distinct_rows([more])[0])][len(own) : _MOST_TRIED]
             situations, messages = (
                 np.append(situations, np.full(len(more), situation)),
                 np.concatenate([messages, more]),
@@ -112,7 +112,7 @@ class Sampler:
         forced = {turn: real.sent[turn][:1].repeat(len(situations), axis=0)}
         table, _, seen = _played(agents, self._game, pairs, situations, Things(), (), forced)
         later = seen[turn + 1 : reply + 1]
-        return len(numbered([table["situation"][-len(later[0]) :], *later])[0]) <= len(situations)
+        return len(distinct_rows([table["situation"][-len(later[0]) :], *later])[0]) <= len(situations)
 
 
 def _neighbours(agents: FrozenAgents, nodes: Array, speaking: Collection[int]) -> Array:
@@ -130,7 +130,7 @@ def _neighbours(agents: FrozenAgents, nodes: Array, speaking: Collection[int]) -
 def _variants(messages: Array, possible: Array, said: Array) -> Array:
     """Return messages that differ from these in one token or, if they have no tokens, others that were `said`."""
     if messages.dtype.kind not in "biu":
-        return np.asarray(said[np.sort(numbered([said])[0])[:8]])
+        return np.asarray(said[np.sort(distinct_rows([said])[0])[:8]])
     flat, each = messages.reshape(len(messages), -1), []
     for place, tokens in enumerate(possible.reshape(len(possible), -1).T):
         for token in np.unique(tokens)[:_MOST_TRIED]:

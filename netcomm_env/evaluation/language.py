@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from netcomm_env.core.arrays import Array, means
-from netcomm_env.core.glosses import numbered
-from netcomm_env.core.spaces import MESSAGE
+from netcomm_env.core.arrays import Array, distinct_rows, means
+from netcomm_env.core.spaces import message_of
 from netcomm_env.game import Game
 from netcomm_env.measures import compositionality
 from netcomm_env.measures.structure import sampled_agents
@@ -27,15 +26,15 @@ def language_metrics(game: Game, rounds: Rounds) -> dict[str, float]:
         return {}
     turn, meanings = glossed
     sent = rounds.actions[turn] if type(game).transmit is Game.transmit else rounds.heard[turn]
-    if (messages := _tokens(sent[MESSAGE] if isinstance(sent, dict) else sent)) is None:
+    if (messages := _tokens(message_of(sent))) is None:
         return {}
     speakers, each, end = rounds.players[:, game.sides[turn]], [], int(messages.max()) + 1
     messages[messages < 0] = end
     for speaker in (known := np.unique(speakers))[sampled_agents(len(known), _MOST_SPEAKERS)]:
         own = np.flatnonzero(speakers == speaker)
-        firsts, places = numbered([meanings[own], messages[own]])
+        firsts, places = distinct_rows([meanings[own], messages[own]])
         rows = own[firsts[np.argsort(-np.bincount(places), kind="stable")]]
-        rows = rows[numbered([meanings[rows]])[0]]
+        rows = rows[distinct_rows([meanings[rows]])[0]]
         measures = [compositionality.topographic_similarity]
         if meanings.dtype.kind == "i":
             measures += [compositionality.positional_disentanglement, compositionality.bag_disentanglement]  # type: ignore[list-item]
@@ -49,7 +48,7 @@ def _glossed(game: Game, rounds: Rounds) -> Iterator[tuple[int, Array]]:
         if (not turn or type(game).active is Game.active) and (gloss := game.gloss(turn, rounds)) and gloss.values:
             columns = [column for each in gloss.values.values() for column in np.reshape(each, (len(rounds), -1)).T]
             amounts = [column for column in columns if column.dtype.kind == "f"]
-            categories = [numbered([column])[1] for column in columns if column.dtype.kind != "f"]
+            categories = [distinct_rows([column])[1] for column in columns if column.dtype.kind != "f"]
             yield turn, np.column_stack(categories if len(categories) > 1 or not amounts else amounts)
 
 

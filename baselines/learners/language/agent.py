@@ -54,15 +54,15 @@ class LanguageAgent(Served):
         """Its free replies in the round at play, by what it saw."""
         self._this_round: list[str] = []
         """Its turns in the round at play, if it has several."""
-
-        if len(game.turns) > len(game.roles):
+        self._has_several_turns = len(game.turns) > len(game.roles)
+        if self._has_several_turns:
             self.start_round = self._forget_round
 
     def act(self, observation: Any) -> Any:
         """Return an action: one call for a free reply, or one for each entry that has choices."""
         question, entries = ask_game(self._fixed.game, self._fixed.role, observation)
         action = self._choose(question, entries, observation)
-        if hasattr(self, "start_round"):
+        if self._has_several_turns:
             self._this_round.append(self._retold(question, entries, action))
         return action
 
@@ -134,7 +134,7 @@ class LanguageAgent(Served):
         if action is not None:
             return action
         actions = self._fixed.actions
-        if actions.is_text or not np.isfinite([actions.low, actions.high]).all():
+        if not actions.is_bounded:
             return actions.member(actions.blank(1), 0)
         return random_action(actions, observation, self._rng)
 
@@ -151,7 +151,7 @@ class LanguageAgent(Served):
         for place, legal in legal_values(actions, observation).items() if action is not None else ():
             if not legal[int(actions.entries(action)[place] - np.ravel(actions.low)[place])]:
                 return None
-        if (self.explore or hasattr(self, "start_round")) and action is not None:
+        if (self.explore or self._has_several_turns) and action is not None:
             self._written[question.observation] = " ".join((action if actions.is_text else text).split()).rstrip(".")
         return action
 

@@ -9,8 +9,8 @@ import numpy as np
 from typing_extensions import override
 
 from netcomm_env.core import tokens
-from netcomm_env.core.arrays import Array, mean_of_known, means
-from netcomm_env.core.glosses import Gloss, numbered
+from netcomm_env.core.arrays import Array, distinct_rows, mean_of_known, means
+from netcomm_env.core.glosses import Gloss
 from netcomm_env.core.meanings import Meaning
 from netcomm_env.core.options import option
 from netcomm_env.games.colours.bottleneck import Bottleneck, bottleneck
@@ -64,7 +64,7 @@ class Colours(Referential):
         shown, namings = np.arange(N_CHIPS).repeat(count), {}
         views = (chips().lab[shown] + self.view_noise * rng.standard_normal((len(shown), 3))).astype(np.float32)
         for node in probed_agents(agents.graph, MAX_SPEAKERS, rng).tolist():
-            words = numbered([tokens.ended(self, agents[f"speaker_{node}"](views))])[1]
+            words = distinct_rows([tokens.ended(self, agents[f"speaker_{node}"](views))])[1]
             namings[node] = np.zeros((N_CHIPS, words.max() + 1))
             np.add.at(namings[node], (shown, words), 1)
         agents.probed["namings"] = namings

@@ -46,7 +46,7 @@ def _channel(run: Run, sample: Mapping[str, Any]) -> str:
     if noise == 1:
         return "This run is muted: all that agents hear is noise, whatever was said."
     cost = f"Channel gain: scrambling the final messages costs {gain:z.2f} in {sample['score_name']}."
-    return (f"The channel's noise is {noise:g}. " if noise else "") + cost * math.isfinite(gain)
+    return (f"The channel's noise is {noise:g}. " if noise else "") + (cost if math.isfinite(gain) else "")
 
 
 def _places(society: Mapping[str, Any]) -> Any:
@@ -73,5 +73,6 @@ def _curve(run: Run, sample: Mapping[str, Any]) -> dict[str, Any] | None:
         chance = about["chance"] if is_exact else measured.get(name.removeprefix("greedy_"))
         known = [pair for pair in zip(run.curves["round"], run.curves[name], strict=True) if math.isfinite(pair[1])]
         curve = {"name": name, "meaning": about.get("meaning"), "chance": chance, "is_exact": is_exact, "points": known}
-        curves += [curve] * bool(known)
+        if known:
+            curves.append(curve)
     return min(curves, key=lambda curve: (curve["chance"] is None, not curve["is_exact"]), default=None)

@@ -63,9 +63,8 @@ class Code(NamedTuple):
     @classmethod
     def of(cls, counts: dict[int, Counter[int]]) -> "Code":
         """Set the chance that two rounds have one message against that chance where they have one meaning."""
-        pairs, same = (
-            sum(map(_pairs, each)) for each in zip(*(([c.total()], c.values()) for c in counts.values()), strict=True)
-        )
+        pairs = _pairs(said.total() for said in counts.values())
+        same = sum(_pairs(said.values()) for said in counts.values())
         if not pairs:
             return cls(counts, None, False)
         overall = sum(counts.values(), Counter[int]())
@@ -105,7 +104,8 @@ def dialects_of(point: Point, codes: Mapping[int, Code], founders: list[dict[str
                 for meaning, said in code.counts.items()
             }
             dialects[node] = next((number for number, each in enumerate(founders) if _agree(own, each)), len(founders))
-            founders += [own] * (dialects[node] == len(founders))
+            if dialects[node] == len(founders):
+                founders.append(own)
     return dialects
 
 

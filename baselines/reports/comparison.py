@@ -131,11 +131,13 @@ def selected(entries: Sequence[Entry], where: Mapping[str, Any]) -> list[Entry]:
 
 def finals_of(group: Group, metric: str) -> dict[int, float]:
     """Return the final value of each seed whose runs measured the metric. It is NaN if one of them found none."""
-    # What has only a curve, as a learner's own values do, ends with its last point.
-    finals = [{name: curve[-1] for name, curve in run.curves.items() if curve} | run.metrics for run in group.runs]
-    return _by_seed(
-        (run.config["seed"], own[metric]) for run, own in zip(group.runs, finals, strict=True) if metric in own
-    )
+    finals = []
+    for run in group.runs:
+        if metric in run.summary["metrics"]:
+            finals.append((run.config["seed"], run.metrics[metric]))
+        elif curve := run.curves.get(metric):  # A learner's own values have only a curve.
+            finals.append((run.config["seed"], curve[-1]))
+    return _by_seed(finals)
 
 
 def lacking(group: Group, metric: str) -> int:

@@ -103,7 +103,7 @@ class Stage(Team):
             own = _under(str(number), table)
             seats, learns = (own[name].cpu().numpy() for name in ("seats", "learns"))
             earlier = [turn for turn in turns if turn.role == role]
-            turn = self._turn(seats, number, (own["features"], own.get("mask")), learns, earlier, explore=True)
+            turn = self._turn(seats, number, own["features"], own.get("mask"), learns, earlier, explore=True)
             turn.kept, turn.returns = _under("kept", own), own["returns"]
             turn.actions, turn.answers = (own.get(name, _under(name, own) or None) for name in ("actions", "answers"))
             turn._heard, turn.values = own.get("heard"), partial(self._values, batches, order)
@@ -124,13 +124,11 @@ class Stage(Team):
         features = layout.of(observations)
         if active is not None:
             features[~active], active = layout.of(blank(1)), active.copy()
-        seen = torch.as_tensor(features, device=self._device), self._roles[side].legal(observations, active)
-        earlier = [*self.played[side]]
-        actions = self._chosen(turn := self._turn(seats, number, seen, active, earlier, explore=explore))
+        seen, legal = torch.as_tensor(features, device=self._device), self._roles[side].legal(observations, active)
+        new_turn = partial(self._turn, seats, number, seen, legal, active, [*self.played[side]])
+        actions = self._chosen(turn := new_turn(explore=explore))
         if explore and self.frozen is not None and (rows := self.frozen[seats % self._n_agents]).any():
-            actions[rows] = self._chosen(greedy := self._turn(seats, number, seen, active, earlier, explore=False))[
-                rows
-            ]
+            actions[rows] = self._chosen(greedy := new_turn(explore=False))[rows]
             for name in turn.kept.keys() & greedy.kept.keys():
                 mask = torch.as_tensor(rows, device=self._device).view(-1, *[1] * (turn.kept[name].ndim - 1))
                 turn.kept[name] = torch.where(mask, greedy.kept[name], turn.kept[name])
@@ -162,14 +160,21 @@ class Stage(Team):
             raise ValueError(f"{type(self._game).__name__}.answers must give actions, or None: {error}") from None
 
     def _turn(
-        self, seats: Array, number: int, seen: Any, active: Array | None, earlier: list[Turn], *, explore: bool
+        self,
+        seats: Array,
+        number: int,
+        features: Tensor,
+        legal: Tensor | None,
+        active: Array | None,
+        earlier: list[Turn],
+        *,
+        explore: bool,
     ) -> Turn:
-        """Return a turn whose players have `seen` these features and legal outputs."""
         side, rows = self._game.sides[number], self._rows_of(seats)
         kind, repeats = side % len(self.weights), explore and self._algorithm.samples >= _MANY_SAMPLES
         network = ByAgent(self._networks[kind], self.weights[kind], rows, repeats, self.checks)
-        turn = Turn(number, seen[0], network, explore, earlier, self._roles[side], seats, self._n_agents, active)
-        turn._legal = seen[1]
+        turn = Turn(number, features, network, explore, earlier, self._roles[side], seats, self._n_agents, active)
+        turn._legal = legal
         if explore:
             turn.progress, turn.round = self.progress, self.round
             turn._experience, turn._reports = self.experience[kind][rows], self.reports

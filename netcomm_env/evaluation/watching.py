@@ -49,14 +49,15 @@ def watch(
 ) -> Watched:
     """Play `count` rounds of a script, and describe some of their `turns`. `forced` is heard in place of a message."""
     game, seen, parts = simulation.game, list[Array](), list[Table]()
-    quiet, sent = game.changed(message_noise=0.0), {each["turn"]: list[Array]() for each in exchanges(game)}
+    quiet = game.changed(message_noise=0.0) if game.message_noise else None
+    sent = {each["turn"]: list[Array]() for each in exchanges(game)}
 
     def look_and_choose(simulation: Simulation) -> Array:
         seen[simulation.turn :] = [game.observation_batches[simulation.side].packed(simulation.observations())]
         return choose(simulation)
 
     def tap(turn: int, heard: Array) -> Array:
-        sent[turn].append(np.array(quiet.transmit(turn, simulation.rounds) if game.message_noise else heard))
+        sent[turn].append(np.array(heard if quiet is None else quiet.transmit(turn, simulation.rounds)))
         return forced[turn][simulation.round :][: len(heard)] if turn in forced else heard
 
     simulation.tap, simulation.skips_turns = tap, False

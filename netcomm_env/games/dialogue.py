@@ -93,8 +93,8 @@ class Dialogue(Game):
         right: Any = self.answers(len(self.turns) - 1, rounds)
         return np.all([rounds.actions[-1][key] == right[key] for key in right], axis=0)
 
-    def rewards(self, rounds: Rounds) -> tuple[Any, Any]:
-        return self.score(rounds), self.score(rounds)
+    def rewards(self, rounds: Rounds) -> list[Any]:
+        return [self.score(rounds)] * 2
 
     def tests(self) -> dict[str, Self]:
         held_out = {"held_out_": self.changed(split="held_out")} if round(64 * self.held_out) else {}
